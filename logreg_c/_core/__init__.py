@@ -1,0 +1,1 @@
+"""The compiled core. Its sources are under src/; nothing here is public."""

@@ -1,0 +1,1 @@
+"""The compiled solvers, one module a method."""

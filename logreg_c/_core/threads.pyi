@@ -1,0 +1,3 @@
+def has_openmp() -> bool: ...
+def thread_limit() -> int:
+    """The most threads that a sweep started by this thread would use."""
