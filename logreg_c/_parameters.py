@@ -102,3 +102,20 @@ def resolve_penalty(penalty: str | None, C: float, l1_ratio: float | None) -> tu
             f"(penalty={penalty}), so l1_ratio={l1_ratio} is ignored."
         )
     return C, RATIO_OF_PENALTY[penalty]
+
+
+def resolve_l1_ratios(penalty: str | None, l1_ratios: Any) -> tuple[list[float], bool]:
+    """The ratios that cross-validation tries, and whether the user listed any."""
+    if penalty is None:
+        raise ValueError("With penalty=None there is no C to choose. Use LogisticRegression.")
+    if l1_ratios is None or (isinstance(l1_ratios, str) and l1_ratios == "warn"):
+        if penalty == "elasticnet":
+            raise ValueError("l1_ratios must be specified when penalty is 'elasticnet'.")
+        return [RATIO_OF_PENALTY.get(penalty, 0.0)], False
+    ratios = np.asarray(l1_ratios)
+    numbers = ratios.dtype.kind in "fiu" and ratios.ndim == 1 and ratios.size
+    if not (numbers and ((ratios >= 0) & (ratios <= 1)).all()):
+        raise ValueError(
+            f"l1_ratios must be a sequence of numbers from 0 to 1. Got {l1_ratios!r} instead."
+        )
+    return [float(resolve_penalty(penalty, 1.0, ratio)[1]) for ratio in ratios.tolist()], True

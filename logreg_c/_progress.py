@@ -11,7 +11,7 @@ _BAR_WIDTH = 30
 
 
 class IterationLog:
-    """A callback for the core that prints the objective: now and then, or always if `verbose` > 1."""
+    """A callback that prints the objective now and then, or always if `verbose` is over 1."""
 
     def __init__(self, verbose: int) -> None:
         self._pause = 0.0 if verbose > 1 else _SECONDS_BETWEEN_LINES
