@@ -158,7 +158,7 @@ def render(model: Any, name: str) -> str:
     feature_names = fitted.feature_names
     if feature_names is None:
         feature_names = np.array([f"x{j}" for j in range(n_features)])
-    coef_tables, score = _coefficients(fitted, name)
+    coef_tables, score = _coefficients(fitted, name, sparse.issparse(model.coef_))
     tables = [
         *_name_tables(name, "feature", feature_names),
         *_name_tables(name, "class", fitted.classes),
@@ -175,15 +175,14 @@ def render(model: Any, name: str) -> str:
     )
 
 
-def _coefficients(fitted: Fitted, name: str) -> tuple[list[str], str]:
+def _coefficients(fitted: Fitted, name: str, sparsified: bool) -> tuple[list[str], str]:
     """The coefficients' tables, and the template of the function that reads them."""
     coef = fitted.coef
     declaration = f"static const double {name}_coef"
     # A non-zero takes 12 bytes with its column, against 8 in a dense table.
-    if not sparse.issparse(coef) and 12 * np.count_nonzero(coef) >= 8 * coef.size:
+    if not sparsified and 12 * np.count_nonzero(coef) >= 8 * coef.size:
         return [_table(declaration, coef.ravel().tolist())], _DENSE_SCORE
     rows = sparse.csr_array(coef)
-    rows.eliminate_zeros()
     if rows.nnz == 0:
         return [], _CONSTANT_SCORE
     tables = [

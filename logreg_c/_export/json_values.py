@@ -4,7 +4,6 @@ None, booleans, integers, finite floats, strings and lists are themselves. Any o
 object whose "type" names one of `_DECODERS`. Decoding builds those types and nothing else.
 """
 
-import datetime
 import inspect
 import math
 import re
@@ -63,8 +62,6 @@ def encode(value: Any) -> Any:
         return {"type": "range", "start": value.start, "stop": value.stop, "step": value.step}
     if isinstance(value, bytes):
         return {"type": "bytes", "hex": value.hex()}
-    if type(value) is datetime.date:
-        return {"type": "date", "value": value.isoformat()}
     if sparse.issparse(value):
         return _encode_sparse(value)
     if isinstance(value, Mapping) or _is_labelled_series(value):
@@ -168,7 +165,6 @@ _DECODERS: dict[str, Callable[..., Any]] = {
     "bytes": lambda hex: bytes.fromhex(hex),
     "csr_array": lambda **fields: _decode_sparse(sparse.csr_array, **fields),
     "csr_matrix": lambda **fields: _decode_sparse(sparse.csr_matrix, **fields),
-    "date": lambda value: datetime.date.fromisoformat(value),
     "dict": lambda items: dict(items),
     "float": lambda value: float(value),
     "RandomState": _decode_random_state,

@@ -21,16 +21,18 @@ VERSION = 1
 _ESTIMATORS = ("LogisticRegressionCV", "LogisticRegression")
 _REQUIRED_ATTRIBUTES = ("classes_", "coef_", "intercept_", "n_features_in_", "uses_offset_")
 # What Python, NumPy and SciPy raise when handed values of the wrong kind.
-_MALFORMED = (ValueError, TypeError, LookupError, ArithmeticError, RecursionError)
+_MALFORMED = (ValueError, TypeError, LookupError, ArithmeticError, RecursionError, MemoryError)
 
 
 def save(model: Any, path: str | os.PathLike[str]) -> None:
     """Write a model's parameters and fitted attributes."""
-    read_fitted(model)
+    fitted = read_fitted(model)
     estimator = next(name for name in _ESTIMATORS if isinstance(model, getattr(logreg_c, name)))
     # A subclass is saved as our class, since loading never imports what a file names.
     parameters = {name: getattr(model, name) for name in _parameter_names(estimator)}
     attributes = {name: value for name, value in vars(model).items() if _is_fitted_name(name)}
+    # A model that was assembled by hand may lack these.
+    attributes |= {"n_features_in_": fitted.coef.shape[1], "uses_offset_": fitted.uses_offset}
     text = (
         f'{{\n "format": "{FORMAT}",\n "version": {VERSION},\n "estimator": "{estimator}",\n'
         f' "parameters": {_section(parameters)},\n "attributes": {_section(attributes)}\n}}\n'
@@ -140,7 +142,7 @@ def _build(document: dict[str, Any]) -> Any:
         if not _is_fitted_name(name) or hasattr(type(model), name):
             raise ValueError(f"{name!r} is not a fitted attribute.")
         setattr(model, name, value)
-    model.classes_ = read_fitted(model).classes
+    read_fitted(model)
     return model
 
 

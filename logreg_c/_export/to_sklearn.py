@@ -6,9 +6,9 @@ import copy
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from scipy import sparse
 
 from logreg_c._export.fitted import read_fitted
+from logreg_c._parameters import resolve_penalty
 
 if TYPE_CHECKING:
     from sklearn.linear_model import LogisticRegression
@@ -33,8 +33,8 @@ def convert(model: Any) -> LogisticRegression:
         fit_intercept=model.fit_intercept,
         class_weight=copy.deepcopy(model.class_weight),
     )
-    converted.coef_ = fitted.coef.toarray() if sparse.issparse(fitted.coef) else fitted.coef
-    converted.intercept_ = fitted.intercept
+    converted.coef_ = fitted.coef.copy()
+    converted.intercept_ = fitted.intercept.copy()
     converted.classes_ = fitted.classes.copy()
     converted.n_features_in_ = fitted.coef.shape[1]
     converted.n_iter_ = np.array([np.max(getattr(model, "n_iter_", 0))], dtype=np.int32)
@@ -46,6 +46,4 @@ def convert(model: Any) -> LogisticRegression:
 def _penalty(model: Any) -> tuple[float, float]:
     if hasattr(model, "C_"):
         return float(np.ravel(model.C_)[0]), float(np.ravel(model.l1_ratio_)[0] or 0.0)
-    if model.penalty is None:
-        return np.inf, 0.0
-    return model.C, {"l1": 1.0, "l2": 0.0}.get(model.penalty, model.l1_ratio or 0.0)
+    return resolve_penalty(model.penalty, model.C, model.l1_ratio)
