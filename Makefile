@@ -16,7 +16,7 @@ SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=undefined
 # Set-up steps share one environment, and benchmarks need the machine to themselves.
 .NOTPARALLEL:
 
-demo: build $(VENV)/has-plot
+demo: build $(VENV)/has-plot $(VENV)/has-stats
 	$(BIN)/python examples/demo.py build/demo
 
 test: build $(VENV)/has-test $(VENV)/has-test-interop
