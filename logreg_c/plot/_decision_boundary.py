@@ -53,8 +53,6 @@ def decision_boundary(model: Any, X: Any, y: ArrayLike, ax: Axes | None = None) 
 
     ax.set(xlim=across[0, [0, -1]], ylim=up[[0, -1], 0])
     _style.label_axes(ax, *scene.names)
-    marker_scale = np.sqrt(30 / point_style["s"])
-    _style.legend(
-        ax, handles, list(scene.classes), beside=len(scene.points) > 2000, markerscale=marker_scale
-    )
+    # matplotlib's search for a free corner is slow among many points.
+    _style.legend(ax, handles, list(scene.classes), beside=len(scene.points) > 2000)
     return ax

@@ -45,8 +45,11 @@ def odds_ratios(result: Any, ax: Axes | None = None, *, level: float | None = No
     numbers = table[["odds_ratio", "lower", "upper"]].to_numpy(dtype=np.float64)
     drawable = np.isfinite(numbers) & (numbers > 0)
     left, right = _limits(numbers[drawable])
+    names = [": ".join(map(str, n)) if isinstance(n, tuple) else str(n) for n in table.index]
+    descriptions = [_describe(*row) for row in numbers]
 
-    ax = _style.axes(ax, height=1.0 + 0.32 * len(table))
+    text_inches = 0.08 * (max(map(len, names)) + max(map(len, descriptions)))
+    ax = _style.axes(ax, inches=(4.0 + text_inches, 1.0 + 0.32 * len(table)))
     ax.set(xscale="log", xlim=(left, right), ylim=(len(table) - 0.4, -0.6))
     ax.axvline(1, **_style.GUIDE)
     rows = np.arange(len(table))
@@ -63,17 +66,10 @@ def odds_ratios(result: Any, ax: Axes | None = None, *, level: float | None = No
         ):
             ax.plot(positions[shown], rows[mine][shown], marker, color=colour, ms=5, clip_on=False)
 
-    names = [": ".join(map(str, n)) if isinstance(n, tuple) else str(n) for n in table.index]
     ax.set_yticks(rows, names, **_style.PLAIN_TEXT)
     ax.tick_params(axis="y", length=0)
-    for row, row_numbers in zip(rows, numbers):
-        ax.annotate(
-            _describe(*row_numbers),
-            (1.03, row),
-            xycoords=("axes fraction", "data"),
-            va="center",
-            fontsize="small",
-        )
+    for row, text in zip(rows, descriptions):
+        ax.annotate(text, (1.03, row), xycoords=("axes fraction", "data"), va="center", size=9)
     _set_ratio_ticks(ax, right / left)
     interval = "confidence interval" if level is None else f"{100 * level:g}% confidence interval"
     _style.label_axes(ax, f"odds ratio, with {interval}", "")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -50,10 +51,12 @@ def path(
     if len(Cs) < 2:
         raise ValueError("A path needs two or more finite values of C to be drawn.")
     scores = _chosen_scores(path, label)
-    features = _leading_features(path, scores)[: n_named + _MOST_FEATURES]
+    # One fit at a time, since a wide path may not fit in memory when dense.
+    fits = (path.model(index).coef_[scores] for index in range(len(Cs)))
+    features = _leading(np.abs(coef).max(axis=0) for coef in fits)[: n_named + _MOST_FEATURES]
     # One line for each chosen score of each feature.
     lines = path.coefs_of(features)[finite][:, scores].reshape(len(Cs), -1)
-    order = _rank(*_entry_and_peak(lines))
+    order = _leading(np.abs(lines))
     named, others = order[:n_named], order[n_named:]
 
     ax = _style.axes(ax)
@@ -87,19 +90,12 @@ def _chosen_scores(path: RegularizationPath, label: Any) -> list[int]:
     return [scored.index(label)]
 
 
-def _leading_features(path: RegularizationPath, scores: list[int]) -> NDArray[np.intp]:
-    """Rank the features, making only some of a wide path dense at a time."""
-    blocks = np.array_split(path.active, 1 + len(path.active) // _MOST_FEATURES)
-    sizes = (np.abs(path.coefs_of(block)[:, scores]).max(axis=1) for block in blocks)
-    entry, peak = map(np.concatenate, zip(*map(_entry_and_peak, sizes)))
-    return path.active[_rank(entry, peak)]
-
-
-def _entry_and_peak(lines: NDArray[np.float64]) -> tuple[NDArray[np.intp], NDArray[np.float64]]:
-    return (lines != 0).argmax(axis=0), np.abs(lines).max(axis=0)
-
-
-def _rank(entry: NDArray[np.intp], peak: NDArray[np.float64]) -> NDArray[np.intp]:
-    """The lines that ever leave zero, the leading ones first."""
+def _leading(sizes: Iterable[NDArray[np.float64]]) -> NDArray[np.intp]:
+    """The lines that ever leave zero, leaders first, from their absolute values at each C."""
+    peak: Any = 0.0
+    entry: Any = 0
+    for size in sizes:
+        peak = np.maximum(peak, size)
+        entry += peak == 0
     order = np.lexsort((-peak, entry))
     return order[peak[order] > 0]

@@ -55,23 +55,17 @@ def probability_curve(model: Any, X: Any, y: ArrayLike, ax: Axes | None = None) 
     for position in changes:
         ax.axvline(position, **_style.GUIDE)
 
-    point_style = _style.point_style(len(scene.points)) | {"zorder": 3}
+    point_style = _style.point_style(len(scene.points))
     handles = []
     for k, colour in enumerate(colours):
         values = scene.points[scene.labels == k, 0]
         level = np.full(len(values), heights[k])
-        handles.append(ax.scatter(values, level, color=colour, **point_style))
+        handles.append(ax.scatter(values, level, color=colour, zorder=3, **point_style))
 
     ax.set(xlim=grid[[0, -1]], yticks=np.linspace(0, 1, 5))
     _style.label_axes(ax, scene.names[0], quantity)
-    _style.legend(
-        ax,
-        handles,
-        list(scene.classes),
-        beside=n_classes > 2,
-        loc="center left" if probabilities[0, 1] < 0.25 else "center right",
-        markerscale=np.sqrt(30 / point_style["s"]),
-    )
+    side = "left" if abs(probabilities[0, 1] - 0.5) > abs(probabilities[-1, 1] - 0.5) else "right"
+    _style.legend(ax, handles, list(scene.classes), beside=n_classes > 2, loc=f"center {side}")
     return ax
 
 

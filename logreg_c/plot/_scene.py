@@ -1,5 +1,6 @@
 """A classifier with its data, reduced to the one or two features that a picture shows."""
 
+import warnings
 from typing import Any
 
 import numpy as np
@@ -65,7 +66,10 @@ class Scene:
         if hasattr(self._X, "columns"):
             rows = type(self._X)(dict(zip(self._X.columns, rows.T)))
         offset = {"offset": 0} if getattr(self._model, "uses_offset_", False) else {}
-        return np.asarray(getattr(self._model, method)(rows, **offset))
+        with warnings.catch_warnings():
+            # The grid is ours: the caller cannot mend its lack of names.
+            warnings.filterwarnings("ignore", "X does not have valid feature names")
+            return np.asarray(getattr(self._model, method)(rows, **offset))
 
 
 def _read_table(X: Any, n_features: int) -> NDArray[np.float64]:

@@ -7,6 +7,7 @@ import matplotlib
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.collections import PathCollection
 
 C_LABEL = "C (the penalty weakens to the right)"
 INK = "0.15"
@@ -15,15 +16,14 @@ GUIDE: dict[str, Any] = {"color": "0.45", "linewidth": 0.9, "linestyle": "--"}
 PLAIN_TEXT: dict[str, Any] = {"parse_math": False, "usetex": False}
 
 
-def axes(ax: Axes | None, height: float | None = None) -> Axes:
+def axes(ax: Axes | None, inches: tuple[float, float] | None = None) -> Axes:
     """The caller's Axes, unstyled, or those of a new figure."""
     if ax is not None:
         return ax
     # A caller who brings Axes, as a web server does, may not want pyplot's global state.
     from matplotlib import pyplot
 
-    width, usual_height = matplotlib.rcParams["figure.figsize"]
-    _, new = pyplot.subplots(figsize=(width, height or usual_height), layout="constrained")
+    _, new = pyplot.subplots(figsize=inches, layout="constrained")
     new.spines[["top", "right"]].set_visible(False)
     return new
 
@@ -54,7 +54,9 @@ def legend(
     for handle, text, name in zip(handles, box.get_texts(), names):
         text.set(text=str(name), **PLAIN_TEXT)
         handle.set_label(str(name).replace("$", r"\$"))  # for a legend that the caller redraws
-    box.get_title().set(size="small", **PLAIN_TEXT)
+    for key in box.legend_handles:
+        if isinstance(key, PathCollection):
+            key.set(sizes=[30], alpha=1.0)  # however faint the points themselves are
 
 
 def point_style(n_points: int) -> dict[str, Any]:
