@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from logreg_c._textbook import sigmoid as sigmoid
     from logreg_c.exceptions import DivergenceWarning as DivergenceWarning
     from logreg_c.exceptions import SeparationWarning as SeparationWarning
+    from logreg_c.stats import logit as logit
 
 _MODULE_OF = {
     "ConvergenceWarning": "sklearn.exceptions",
@@ -39,6 +40,7 @@ _MODULE_OF = {
     "gradient_descent": "logreg_c._textbook",
     "hypothesis": "logreg_c._textbook",
     "load": "logreg_c._export",
+    "logit": "logreg_c.stats",
     "regularization_path": "logreg_c._path",
     "show_config": "logreg_c._config",
     "sigmoid": "logreg_c._textbook",
@@ -47,7 +49,8 @@ _SUBPACKAGES = ("plot", "stats")
 
 # Hidden from type checkers, which would otherwise accept any misspelt name.
 if not TYPE_CHECKING:
-    __all__ = list(_MODULE_OF)
+    # `import *` must work without the optional dependencies of logit.
+    __all__ = [name for name in _MODULE_OF if name != "logit"]
 
     def __getattr__(name: str) -> Any:
         if name in _SUBPACKAGES:
@@ -58,4 +61,4 @@ if not TYPE_CHECKING:
         return value
 
     def __dir__() -> list[str]:
-        return sorted({*globals(), *__all__})
+        return sorted({*globals(), *_MODULE_OF})

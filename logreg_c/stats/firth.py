@@ -1,0 +1,61 @@
+"""Firth's penalised likelihood: the likelihood times the root of the information's determinant."""
+
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+
+from logreg_c._core.firth import Firth
+from logreg_c.stats.information import Inverse, invert_information
+from logreg_c.stats.likelihood import Optimum, warn_unconfirmed
+from logreg_c.stats.sample import Floats, Indices, Sample, or_ones
+
+
+class PenalisedLikelihood:
+    """The counterpart of `Likelihood`. Held coefficients stay in the penalty, as in logistf.
+
+    The solver sees the orthonormal columns `X @ basis`, so units and offsets cannot hurt it.
+    """
+
+    separation = None
+
+    def __init__(self, sample: Sample, basis: Floats) -> None:
+        self.sample, self._basis = sample, basis
+        self.on_bound = np.zeros(len(basis), dtype=bool)
+        self._solver = Firth(sample.rows(sample.X @ basis))
+        self._rescaling = -float(np.log(np.abs(basis.diagonal())).sum())  # it is triangular
+        self._position = np.zeros(len(basis))
+        self.optimum = self._maximise(self._position, basis[:0])
+        self._leverages = self._solver.leverages()
+
+    @cached_property
+    def inverse(self) -> Inverse:
+        """As logistf's: each row counts for its weight plus its leverage."""
+        weights = or_ones(self.sample.weights, len(self.sample.X)) + self._leverages
+        augmented = replace(self.sample, frequencies=weights, trials=None)
+        return invert_information(augmented, self.optimum.coefficients)
+
+    def hold(self, indices: Indices, values: Floats | float, start: Floats) -> Optimum:
+        """The maximum with these coefficients held at these values."""
+        normals, triangle = np.linalg.qr(self._basis[indices].T)
+        wanted = np.linalg.solve(triangle.T, np.zeros(len(indices)) + values)
+        position = np.linalg.solve(self._basis, start)
+        position += normals @ (wanted - position @ normals)
+        return self._maximise(position, normals.T)
+
+    def within(self, origin: Floats, directions: Floats) -> Optimum:
+        """The maximum over `origin` plus any mix of the columns of `directions`."""
+        axes, _ = np.linalg.qr(np.linalg.solve(self._basis, directions), mode="complete")
+        normals = axes[:, directions.shape[1] :]
+        position = normals @ (np.linalg.solve(self._basis, origin) @ normals)
+        return self._maximise(position, normals.T)
+
+    def quick_limits(self, drop: float) -> Floats:
+        """Profile limits (coefficients x 2) that need no search; NaN where one is needed."""
+        return self._solver.limits(self._position, np.ascontiguousarray(self._basis), drop)
+
+    def _maximise(self, position: Floats, normals: Floats) -> Optimum:
+        value, converged = self._solver.maximise(position, np.ascontiguousarray(normals))
+        if not converged:
+            warn_unconfirmed("Firth's iteration stopped making progress")
+        return Optimum(self._basis @ position, value + self._rescaling)
