@@ -1,0 +1,105 @@
+"""Cholesky factors, U'U, of Gram matrices that may be singular. Only upper triangles are used.
+
+LAPACK's would stop at the first bad pivot, and needs a process-wide limit on its threads.
+"""
+
+from libc.math cimport hypot, sqrt
+
+from logreg_c._core.kernels cimport Lines, matrix_step, simd
+from logreg_c._core.threads cimport in_parallel, interrupted, threads_for
+
+cdef enum:
+    PANEL = 48
+
+cdef double ZEROS[PANEL]
+
+
+cdef struct Update:
+    double *panel
+    double *trailing
+    Py_ssize_t size, step
+
+
+cdef void update_trailing(void *context, int part, int parts) noexcept nogil:
+    cdef Update *u = <Update *>context
+    cdef Py_ssize_t first = part * PANEL
+    while first < u.size:
+        simd.gram(first, min(first + PANEL, u.size), PANEL, u.panel, u.step, False, -1, u.trailing, u.step)
+        first += parts * PANEL
+
+
+cdef double factorise(
+    double *matrix, Py_ssize_t size, double damping, double *scratch, bint threaded
+) except -1 nogil:
+    """Factorise matrix + damping * diag(matrix) in place, with `size` values of scratch.
+
+    Returns the smallest ratio of a pivot to its diagonal entry. If that is not well above the
+    damping, the matrix is too near singular for its own rounding.
+    """
+    cdef Py_ssize_t step = matrix_step(size), panel, first, j, i
+    cdef double pivot, weakest = 1
+    cdef double above[PANEL]
+    cdef double *row
+    cdef Lines rows = Lines(
+        data=NULL, step=8 * step, count=0, length=0, ahead=0, single=False, centre_per_line=True,
+        centre=&ZEROS[0],
+    )
+    cdef Update update
+    for j in range(size):
+        scratch[j] = matrix[j * step + j]
+    for panel in range((size + PANEL - 1) // PANEL):
+        first = panel * PANEL
+        for j in range(first, min(first + PANEL, size)):
+            row = matrix + j * step
+            for i in range(first, j):
+                above[i - first] = -matrix[i * step + j]
+            rows.data, rows.count, rows.length = <char *>(matrix + first * step + j), j - first, size - j
+            simd.combine(&rows, above, row + j)
+            if not scratch[j] > 0:  # an empty column: any pivot leaves its variable at rest
+                pivot = 1
+            else:
+                weakest = min(weakest, max(row[j] / scratch[j], 0))
+                pivot = abs(row[j]) + damping * scratch[j]
+            row[j] = pivot = sqrt(pivot)
+            pivot = 1 / pivot
+            for i in range(j + 1, size):
+                row[i] *= pivot
+        if first + PANEL < size:
+            update.panel = matrix + first * step + first + PANEL
+            update.trailing = update.panel + PANEL * step
+            update.size, update.step = size - first - PANEL, step
+            in_parallel(update_trailing, &update, threads_for(1.5 * update.size ** 2) if threaded else 1)
+            if threaded and interrupted():
+                return -1
+    return weakest
+
+
+cdef void solve(const double *factor, Py_ssize_t size, double *vector) noexcept nogil:
+    cdef Py_ssize_t step = matrix_step(size), j
+    cdef const double *diagonal
+    for j in range(size):
+        diagonal = factor + j * step + j
+        vector[j] /= diagonal[0]
+        simd.axpy(-vector[j], diagonal + 1, vector + j + 1, size - j - 1)
+    for j in range(size - 1, -1, -1):
+        diagonal = factor + j * step + j
+        vector[j] = (vector[j] - simd.dot(diagonal + 1, vector + j + 1, size - j - 1)) / diagonal[0]
+
+
+cdef void remove_variable(double *factor, Py_ssize_t size, Py_ssize_t j, double *scratch) noexcept nogil:
+    """Make this the factor of the matrix with row and column j replaced by the identity's."""
+    cdef Py_ssize_t step = matrix_step(size), i, k
+    cdef double length, cosine, sine, held
+    cdef double *row = factor + j * step
+    for i in range(j):
+        factor[i * step + j] = 0
+    row[j] = 1
+    for i in range(j + 1, size):
+        scratch[i], row[i] = row[i], 0
+    for i in range(j + 1, size):  # rotate the removed row into those below
+        row = factor + i * step
+        length = hypot(row[i], scratch[i])
+        cosine, sine = row[i] / length, scratch[i] / length
+        for k in range(i, size):
+            held = row[k]
+            row[k], scratch[k] = cosine * held + sine * scratch[k], cosine * scratch[k] - sine * held

@@ -1,0 +1,332 @@
+"""The one entry to fitting, for Python and C: from the user's problem to the solvers' and back."""
+
+import numpy as np
+
+from logreg_c._core.errors import DataError
+
+from libc.math cimport INFINITY, fabs, isfinite, isnan, log
+
+from logreg_c._core.memory cimport Buffer, new_buffer, zeros
+from logreg_c._core.objective cimport Objective
+from logreg_c._core.penalty cimport Penalty, bounded, is_interior, l1_of, l2_of, violation
+from logreg_c._core.point cimport Point
+from logreg_c._core.rows cimport Rows
+from logreg_c._core.solvers cimport monitor as statuses
+from logreg_c._core.solvers.choice cimport Minimiser
+from logreg_c._core.solvers.costs cimport COUPLED, Sampling, is_affordable
+from logreg_c._core.solvers.monitor cimport Monitor
+from logreg_c._core.solvers.progress cimport Goal
+from logreg_c._core.solvers.working_set cimport WorkingSet
+from logreg_c._core.start cimport fit_sample, robust_centre, sample_stride, set_null_model
+from logreg_c._core.threads cimport assign, dot
+
+CONVERGED = <int>statuses.CONVERGED
+ITERATION_LIMIT = <int>statuses.ITERATION_LIMIT
+STALLED = <int>statuses.STALLED
+SEPARATED = <int>statuses.SEPARATED
+IMPRECISE = <int>statuses.IMPRECISE
+CANCELLED = <int>statuses.CANCELLED
+
+cdef double LARGEST = 1e120  # of a value in X: its square must leave room to work
+cdef double SMALL_PASS = 50_000  # work: polishing such a problem to rounding costs nothing
+cdef double ABSENT_MARGIN = 40  # a class this far behind has a probability under rounding
+
+
+cdef class Result:
+    cdef readonly int status
+    cdef readonly object coef, intercept, loss_curve, columns, solver
+    cdef readonly Py_ssize_t n_iter
+    cdef readonly double loss
+
+
+cdef Buffer per_variable(values, Rows rows, double default, double for_intercept):
+    """Lay out values for each feature, or for each score and feature, as theta is."""
+    cdef Buffer out = new_buffer()
+    cdef Py_ssize_t j, size = rows.n_features * rows.n_scores
+    out.resize(size + rows.n_scores)
+    for j in range(out.size):
+        out.data[j] = default if j < size else for_intercept
+    if values is not None:
+        np.asarray(out)[:size].reshape(rows.n_features, rows.n_scores).T[...] = values
+    return out
+
+
+cdef Penalty make_penalty(Rows rows, l1_factors, l2_factors, lower, upper, double scaling):
+    cdef double share = 1 / scaling if scaling > 0 else 0
+    cdef Buffer l1 = per_variable(l1_factors, rows, 1, share), l2 = l1, floor = None, ceiling = None
+    if l2_factors is not l1_factors or share:
+        l2 = per_variable(l2_factors, rows, 1, share * share)
+    for factors in (l1_factors, l2_factors):
+        if factors is not None and not np.all((factors >= 0) & (factors < INFINITY)):
+            raise DataError("penalty factors must be finite and not negative")
+    if lower is not None or upper is not None:
+        floor = per_variable(lower, rows, -INFINITY, -INFINITY)
+        ceiling = per_variable(upper, rows, INFINITY, INFINITY)
+        lower, upper = np.asarray(floor), np.asarray(ceiling)
+        if not np.all((lower <= upper) & (lower < INFINITY) & (upper > -INFINITY)):
+            raise DataError("each lower bound must be a number no greater than its upper bound")
+        if not np.isfinite(lower).any() and not np.isfinite(upper).any():
+            floor = ceiling = None
+    return Penalty(rows.n_scores, l1, l2, floor, ceiling)
+
+
+cdef class Problem:
+    cdef Rows given
+    cdef object present, lower, upper  # the classes with weight, if some have none
+    cdef Objective objective
+    cdef Penalty penalty
+    cdef Buffer centre, earlier
+    cdef Point point
+    cdef Minimiser minimiser
+    cdef bint rare_columns, has_solution
+    cdef double null_loss, log_C, earlier_log_C
+
+    def __init__(
+        self, Rows rows not None, bint fit_intercept=True, l1_factors=None, l2_factors=None,
+        lower=None, upper=None, double intercept_scaling=0,
+    ):
+        if rows.n_features < 1:
+            raise DataError("X has no columns")
+        if rows.total_weight == 0:
+            raise DataError("every sample weight is zero, so there is nothing to fit")
+        if not 1e-300 < rows.total_weight < 1e305:
+            raise DataError(f"the sample weights sum to {rows.total_weight:g}; rescale them")
+        self.given, self.lower, self.upper, self.rare_columns = rows, lower, upper, True
+        if any([rows.census.data[k] == 0 for k in range(rows.n_classes)]):
+            self.present = np.flatnonzero(rows.class_totals())
+            if len(self.present) == 1:
+                rows.refuse_unusable(LARGEST)
+                return
+            rows = rows.of_classes(self.present)
+            lower, upper = self.present_bounds(lower, upper)
+        self.centre = zeros(rows.n_features)
+        if fit_intercept and not intercept_scaling > 0:
+            self.centre = robust_centre(rows)
+        self.objective = Objective(rows.centred(self.centre), fit_intercept)
+        self.penalty = make_penalty(
+            rows, l1_factors, l2_factors, lower, upper, intercept_scaling if fit_intercept else 0
+        )
+        self.point, self.earlier = Point(self.objective.size), new_buffer()
+
+    cdef tuple present_bounds(self, lower, upper):
+        if lower is None and upper is None:
+            return None, None
+        shape = self.given.n_scores, self.given.n_features
+        lower = np.broadcast_to(-INFINITY if lower is None else lower, shape)[self.present]
+        upper = np.broadcast_to(INFINITY if upper is None else upper, shape)[self.present]
+        if len(self.present) == 2:  # the one score is the difference of two
+            return lower[1] - upper[0], upper[1] - lower[0]
+        return lower, upper
+
+    def solve(
+        self, double C=1, double l1_ratio=0, str solver="auto", double tol=1e-4,
+        Py_ssize_t max_iter=-1, start=None, callback=None,
+    ):
+        if not (C > 0 and 0 <= l1_ratio <= 1 and tol >= 0):
+            raise ValueError(
+                f"need C > 0, l1_ratio from 0 to 1 and tol >= 0; got {C}, {l1_ratio} and {tol}"
+            )
+        cdef Monitor monitor = Monitor(max_iter, callback)
+        if self.objective is None:
+            return self.constant_result(solver)
+        cdef double strength = min(self.objective.unit / C, 1e300)
+        cdef bint was_smooth = self.penalty.is_smooth()
+        self.penalty.terms.l1, self.penalty.terms.l2 = strength * l1_ratio, strength * (1 - l1_ratio)
+        cdef bint resumes = self.has_solution and start is None
+        resumes &= was_smooth == self.penalty.is_smooth() and self.minimiser is not None and self.minimiser.name == solver
+        self.has_solution = False
+        if resumes:
+            self.extrapolate(log(C))
+            monitor.curve.append(self.point.value)
+        else:
+            self.begin(start, solver, max_iter)
+            monitor.curve.append(self.point.value)
+        cdef Goal goal = Goal(min(tol / 100, 0.1), 10 * tol, self.null_loss, False)
+        if not resumes and tol <= 1e-4 and solver != "gd" and self.objective.pass_work <= SMALL_PASS:
+            goal.gap = min(goal.gap, 1e-17)
+        cdef int status = self.minimiser.minimise(self.point, not resumes, goal, monitor)
+        self.has_solution, self.log_C = status == CONVERGED, log(C)
+        return self.result(status, monitor)
+
+    def entry_C(self, double l1_ratio):
+        if self.objective is None:
+            return INFINITY
+        cdef Buffer lower = new_buffer(), upper = new_buffer()
+        cdef Py_ssize_t j, size = self.objective.size
+        cdef double steepest = 0
+        lower.resize(size)
+        upper.resize(size)
+        # Fit whatever has no L1 term, with the rest held where an infinite one would put it.
+        cdef Penalty held = Penalty(self.objective.n_scores, self.penalty.l1_factors, self.penalty.l2_factors, lower, upper)
+        for j in range(size):
+            lower.data[j], upper.data[j] = bounded(&self.penalty.terms, j, -INFINITY), bounded(&self.penalty.terms, j, INFINITY)
+            if held.terms.l1_factors[j] > 0:
+                lower.data[j] = upper.data[j] = bounded(&self.penalty.terms, j, 0)
+        held.terms.l1 = 1e-300
+        self.has_solution = False
+        self.evaluate_null_model()
+        with nogil:
+            self.point.evaluate(self.objective, held)
+        self.check_magnitudes()
+        (<Minimiser>Minimiser(self.objective, held, "auto", True)).minimise(
+            self.point, True, Goal(1e-14, 1e-7, self.null_loss, False), Monitor()
+        )
+        self.penalty.terms.l1 = 0
+        for j in range(size):
+            if held.terms.l1_factors[j] > 0 and self.point.theta[j] == 0:
+                steepest = max(
+                    steepest,
+                    fabs(violation(&self.penalty.terms, j, 0, self.point.gradient[j])) / held.terms.l1_factors[j],
+                )
+        return self.objective.unit * l1_ratio / (steepest * (1 + 1e-6)) if steepest > 0 else INFINITY
+
+    cdef bint evaluate_null_model(self) except -1:
+        """Put the point at the model without features. Returns whether that took an evaluation."""
+        self.null_loss = set_null_model(self.objective, self.penalty, self.point.theta)
+        if not isnan(self.null_loss):
+            return False
+        self.evaluate()
+        self.null_loss = self.point.value
+        return True
+
+    cdef int evaluate(self) except -1:
+        with nogil:
+            return self.point.evaluate(self.objective, self.penalty)
+
+    cdef int begin(self, start, str solver, Py_ssize_t max_iter) except -1:
+        """Evaluate a good starting point, and choose how to go on."""
+        cdef bint evaluated = self.evaluate_null_model(), moved = False
+        cdef bint screens = (
+            self.penalty.terms.l1 > 0 and solver != "gd" and not self.objective.rows.remote
+            and self.objective.n_features > 100 and (
+                self.objective.n_features > self.objective.rows.n_rows
+                or not is_affordable(self.objective, COUPLED, self.objective.size, Sampling(1, True))
+            )
+        )
+        cdef Py_ssize_t j, stride = sample_stride(self.objective)
+        if start is not None and self.present is None:
+            moved = self.adopt(start[0], start[1])
+        if max_iter == 0 and not moved:
+            self.point.theta[self.objective.size - self.objective.n_scores:] = 0
+            evaluated = False
+        elif not moved and stride and not screens and solver != "gd":
+            self.rare_columns = fit_sample(self.objective, self.penalty, self.point, stride)
+            moved = True
+        if moved:
+            self.evaluate()
+            evaluated = self.point.value <= self.null_loss
+            if not evaluated:
+                set_null_model(self.objective, self.penalty, self.point.theta)
+        if not evaluated:
+            self.evaluate()
+        self.check_magnitudes()
+        self.earlier.resize(0)
+        kind = WorkingSet if screens else Minimiser
+        self.minimiser = kind(self.objective, self.penalty, solver, self.rare_columns)
+        return 0
+
+    cdef bint adopt(self, coef, intercept) except -1:
+        """Take the user's start, if it has the right shape."""
+        cdef Py_ssize_t n_features = self.objective.n_features, n_scores = self.objective.n_scores, j
+        if np.shape(coef) != (n_scores, n_features) or np.shape(intercept) != (n_scores,):
+            return False
+        theta = np.asarray(self.point.theta).reshape(n_features + 1, n_scores)
+        theta[:n_features] = np.transpose(coef)
+        theta[n_features] = intercept if self.objective.constant else 0
+        for j in range(n_features * n_scores):
+            self.point.theta[j] = bounded(&self.penalty.terms, j, self.point.theta[j])
+            self.point.theta[n_features * n_scores + j % n_scores] += self.point.theta[j] * self.centre.data[j // n_scores]
+        self.penalty.centre_classes(&self.point.theta[0])
+        return True
+
+    cdef int check_magnitudes(self) except -1:
+        """The first gradient shows any NaN or unusable magnitude, at no cost in passes."""
+        cdef const double[::1] gradient = self.point.gradient
+        cdef Py_ssize_t j, column
+        if not (dot(&gradient[0], &gradient[0], gradient.shape[0]) < LARGEST ** 2 and isfinite(self.point.loss)):
+            self.given.refuse_unusable(LARGEST)
+            if not isfinite(self.point.loss):
+                raise DataError("the offsets or bounds are too large to compute with")
+        for j in range(gradient.shape[0] if self.penalty.terms.l2 < 1e-200 or self.penalty.leaves_features_free() else 0):
+            if l1_of(&self.penalty.terms, j) < fabs(gradient[j]) < 1e-140 and l2_of(&self.penalty.terms, j) < 1e-200:
+                column = j // self.objective.n_scores
+                raise DataError(f"column {column} of X is too small to compute with; rescale it", column)
+        return 0
+
+    cdef int extrapolate(self, double log_C) except -1:
+        """Along a finely spaced path, go on as the last two solutions did, up to the next kink."""
+        cdef double[::1] theta = self.point.theta
+        cdef double ahead = (log_C - self.log_C) / (self.log_C - self.earlier_log_C), guess, current
+        cdef bint steady = self.earlier.size and 0 < ahead < 2 and fabs(log_C - self.log_C) < 0.7
+        cdef double *earlier = self.earlier.resize(theta.shape[0])
+        cdef Py_ssize_t j
+        for j in range(theta.shape[0]):
+            current = theta[j]
+            if steady and current != earlier[j] and is_interior(&self.penalty.terms, j, current):
+                guess = bounded(&self.penalty.terms, j, current + ahead * (current - earlier[j]))
+                theta[j] = 0 if guess * current < 0 < l1_of(&self.penalty.terms, j) else guess
+            earlier[j] = current
+        self.earlier_log_C = self.log_C
+        return 0
+
+    cdef Result result(self, int status, Monitor monitor):
+        cdef Result result = Result.__new__(Result)
+        cdef Py_ssize_t n_features = self.objective.n_features, n_scores = self.objective.n_scores, j, k
+        cdef double shift, shifted = 0
+        values = np.empty((n_features + 1, n_scores))
+        cdef double[:, ::1] theta = values
+        assign(1, &self.point.theta[0], &theta[0, 0], self.objective.size)
+        self.penalty.centre_classes(&theta[0, 0])
+        result.columns = monitor.columns
+        for j in range(n_features):
+            for k in range(n_scores if self.centre.data[j] else 0):
+                shift = self.centre.data[j] * theta[j, k]
+                theta[n_features, k] -= shift
+                # The intercept must cancel this term, and its rounding then moves every score.
+                if fabs(shift) > 2e12 and status == CONVERGED and j not in result.columns:
+                    result.columns.append(j)
+        if n_scores > 1:  # only L1 or bounds leave anything to remove
+            values[n_features] -= values[n_features].mean()
+        result.status = IMPRECISE if status == CONVERGED and result.columns else status
+        result.coef, result.intercept = values[:n_features].T, values[n_features].copy()
+        result.n_iter, result.solver = monitor.n_iter, monitor.solver
+        result.loss, result.loss_curve = self.point.loss / self.objective.unit, np.array(monitor.curve)
+        if self.present is not None:
+            result.coef, result.intercept = self.with_absent_classes(result.coef, result.intercept)
+        return result
+
+    cdef Result constant_result(self, str solver):
+        """Only one class has weight."""
+        cdef Result result = Result.__new__(Result)
+        result.status, result.columns, result.solver, result.loss_curve = CONVERGED, [], solver, np.zeros(1)
+        result.coef = self.nearest_to_zero()
+        if self.given.n_scores == 1:
+            result.intercept = np.array([ABSENT_MARGIN if self.present[0] else -ABSENT_MARGIN])
+        else:
+            result.intercept = ABSENT_MARGIN * (np.arange(self.given.n_scores) == self.present[0])
+            result.intercept -= result.intercept.mean()
+        return result
+
+    cdef nearest_to_zero(self):
+        shape = self.given.n_scores, self.given.n_features
+        return np.clip(
+            np.zeros(shape), -INFINITY if self.lower is None else self.lower,
+            INFINITY if self.upper is None else self.upper,
+        )
+
+    cdef tuple with_absent_classes(self, coef, intercept):
+        """An absent class follows the mean score of the others, far behind."""
+        all_coef, all_intercepts = self.nearest_to_zero(), np.zeros(self.given.n_scores)
+        if len(self.present) == 2:
+            # Split the one score evenly, as far as the bounds allow.
+            lower, upper = (
+                np.broadcast_to(default if bound is None else bound, all_coef.shape)[self.present]
+                for bound, default in ((self.lower, -INFINITY), (self.upper, INFINITY))
+            )
+            first = np.clip(
+                -coef[0] / 2, np.maximum(lower[0], lower[1] - coef[0]), np.minimum(upper[0], upper[1] - coef[0])
+            )
+            coef, intercept = np.array([first, first + coef[0]]), intercept[0] * np.array([-0.5, 0.5])
+        all_coef[:], all_intercepts[:] = coef.mean(axis=0), intercept.mean() - ABSENT_MARGIN
+        all_coef[self.present], all_intercepts[self.present] = coef, intercept
+        return all_coef, all_intercepts - all_intercepts.mean()

@@ -1,0 +1,49 @@
+"""Turns a solver's name into a method, and changes method when one is outgrown."""
+
+from logreg_c._core.solvers.gradient_descent cimport GradientDescent
+from logreg_c._core.solvers.lbfgs cimport Lbfgs
+from logreg_c._core.solvers.monitor cimport OUTGROWN
+from logreg_c._core.solvers.proximal_newton cimport ProximalNewton
+
+NAMES = ("auto", "gd", "lbfgs", "newton-cholesky")
+
+
+cdef class Minimiser:
+    """Keeps its solver, and so its model of the curvature, from one call to the next."""
+
+    def __init__(self, Objective objective, Penalty penalty, str name, bint rare_columns):
+        if name not in NAMES:
+            raise ValueError(f"solver must be one of {NAMES}, got {name!r}")
+        self.objective, self.penalty = objective, penalty
+        self.name, self.rare_columns = name, rare_columns
+
+    cdef Solver first_solver(self):
+        cdef bint exact = self.name == "newton-cholesky"
+        if self.name == "gd":
+            return GradientDescent(self.objective, self.penalty)
+        if self.penalty.is_smooth():
+            return Lbfgs(self.objective, self.penalty, exact, self.rare_columns)
+        cdef ProximalNewton newton = ProximalNewton(self.objective, self.penalty, exact, self.rare_columns)
+        newton.may_hand_over = not exact
+        return newton
+
+    cdef int minimise(self, Point point, bint evaluated, Goal goal, Monitor monitor) except -1:
+        """Move the point to the optimum, and return a Status."""
+        cdef int status, handovers = 0
+        if not evaluated:
+            with nogil:
+                point.evaluate(self.objective, self.penalty)
+        if self.solver is None:
+            self.solver = self.first_solver()
+        while (status := self.solver.run(point, goal, monitor)) == OUTGROWN:
+            handovers += 1
+            if isinstance(self.solver, Lbfgs):
+                self.solver = ProximalNewton(self.objective, self.penalty, False, self.rare_columns)
+            else:
+                self.solver = Lbfgs(self.objective, self.penalty, False, self.rare_columns)
+                (<Lbfgs>self.solver).may_hand_over = handovers == 1
+        if isinstance(self.solver, Lbfgs):
+            monitor.solver = "newton-cholesky" if (<Lbfgs>self.solver).exact else "lbfgs"
+        else:
+            monitor.solver = "gd" if self.name == "gd" else "proximal-newton"
+        return status

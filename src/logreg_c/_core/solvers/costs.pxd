@@ -1,0 +1,16 @@
+from logreg_c._core.objective cimport Objective
+
+cdef enum Level:
+    DIAGONAL
+    BLOCKS
+    COUPLED
+
+# How many rows go into a Hessian.
+cdef struct Sampling:
+    double growth  # multiplies the usual number, which steps have shown to be too few
+    bint rare_columns  # a small sample might miss some column
+
+cdef double hessian_rows(Objective objective, Level level, double size, Sampling sampling) noexcept nogil
+cdef double build_work(Objective objective, Level level, double size, Sampling sampling) noexcept nogil
+cdef bint is_affordable(Objective objective, Level level, double size, Sampling sampling) noexcept nogil
+cdef bint prefers_single(Objective objective, double size, double n_rows) noexcept nogil

@@ -1,0 +1,15 @@
+cimport cython
+
+from logreg_c._core.memory cimport Buffer
+from logreg_c._core.objective cimport Objective
+from logreg_c._core.penalty cimport Penalty
+
+
+@cython.final
+cdef class Diagonal:
+    cdef Objective objective
+    cdef Penalty penalty
+    cdef Buffer means, inverses, scratch
+
+    cdef int build(self, bint centre) except -1 nogil
+    cdef void solve(self, double *vector) noexcept nogil

@@ -1,0 +1,50 @@
+from logreg_c._core.objective cimport Objective
+from logreg_c._core.penalty cimport Penalty
+from logreg_c._core.point cimport Point
+from logreg_c._core.solvers.monitor cimport Monitor, Status
+from logreg_c._core.solvers.progress cimport Goal, Progress
+
+# How far a method's model of the curvature can be believed, while it is fresh.
+cdef struct Trust:
+    bint steady  # it couples all variables, so that steps are nearly Newton's
+    double least_rate  # no step is assumed to leave less than this share of the error
+    double strictness  # the share of the gap allowed to its decrement, as it may miss curvature
+
+cdef enum Verdict:
+    FAR
+    UNCONFIRMED
+    NEEDS_FRESH_MODEL
+    CONFIRMED
+
+
+cdef class Solver:
+    cdef Objective objective
+    cdef Penalty penalty
+    cdef Monitor monitor
+    cdef Point point, trial
+    cdef double[::1] step
+    cdef Py_ssize_t size, most_steps
+    cdef Goal goal
+    cdef Progress progress
+    cdef Trust trust
+    cdef double decrement, length
+    cdef double drift  # the most that any margin has moved since the model was built
+    cdef double work_since_build, work_before_build
+    cdef bint built, outgrown, stops_at_kinks
+
+    cdef int rebuild(self) except -1 nogil
+    cdef bint rebuild_is_due(self) noexcept nogil
+    cdef int propose(self) except -1 nogil
+    cdef int learn(self) except -1 nogil
+    cdef void forget(self) noexcept nogil
+    cdef double plain_decrement(self) noexcept nogil
+
+    cdef int run(self, Point point, Goal goal, Monitor monitor) except -1
+    cdef int iterate(self) except -1 nogil
+    cdef int refresh(self) except -1 nogil
+    cdef bint is_slow(self) noexcept nogil
+    cdef double gap_allowed(self) noexcept nogil
+    cdef Verdict judge(self) noexcept nogil
+    cdef int give_up(self) noexcept nogil
+    cdef bint finds_separation(self) except -1
+    cdef bint search_line(self) except -1 nogil

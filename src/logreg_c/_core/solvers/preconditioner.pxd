@@ -1,0 +1,22 @@
+cimport cython
+
+from logreg_c._core.hessian cimport Hessian
+from logreg_c._core.memory cimport Buffer
+from logreg_c._core.objective cimport Objective
+from logreg_c._core.penalty cimport Penalty
+from logreg_c._core.solvers.costs cimport Level
+from logreg_c._core.solvers.diagonal cimport Diagonal
+
+
+@cython.final
+cdef class Preconditioner:
+    cdef Objective objective
+    cdef Penalty penalty
+    cdef Diagonal diagonal
+    cdef Hessian hessian
+    cdef Buffer scratch, weakest_pivots
+    cdef Level level
+    cdef Py_ssize_t n_matrices, order
+
+    cdef int build(self, Level level, double n_rows) except -1 nogil
+    cdef void solve(self, double *vector) noexcept nogil

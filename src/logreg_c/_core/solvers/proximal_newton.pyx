@@ -1,0 +1,142 @@
+"""Newton's method for L1 and bounds, on the variables that are moving or about to.
+
+Between builds, the Hessian follows the steps by BFGS updates.
+"""
+
+from libc.math cimport INFINITY, fabs
+from libc.string cimport memset
+
+from logreg_c._core.kernels cimport matrix_step, simd
+from logreg_c._core.memory cimport new_buffer
+from logreg_c._core.objective cimport Objective
+from logreg_c._core.penalty cimport Penalty, Terms, is_interior, l1_change, l1_of, violation
+from logreg_c._core.solvers.costs cimport COUPLED, build_work, hessian_rows, is_affordable, prefers_single
+from logreg_c._core.solvers.loop cimport Trust
+from logreg_c._core.solvers.progress cimport contraction
+
+cdef double NEARLY = 0.8  # a zero whose slope is this share of its L1 term may soon move
+
+
+cdef void mirror(double *matrix, Py_ssize_t size) noexcept nogil:
+    cdef Py_ssize_t step = matrix_step(size), first, i, j
+    for first in range(0, size, 8):
+        for i in range(first + 1, size):
+            for j in range(first, min(first + 8, i)):
+                matrix[i * step + j] = matrix[j * step + i]
+
+
+cdef class ProximalNewton(Solver):
+    def __init__(self, Objective objective, Penalty penalty, bint exact, bint rare_columns):
+        Solver.__init__(self, objective, penalty)
+        self.hessian, self.quadratic = Hessian(objective, penalty), Quadratic()
+        self.sampling, self.flags = Sampling(INFINITY if exact else 1, rare_columns), new_buffer()
+        self.flags.resize(self.size // 8 + 1)
+
+    cdef double work_of(self, Py_ssize_t size) noexcept nogil:
+        return build_work(self.objective, COUPLED, size, self.sampling)
+
+    cdef Py_ssize_t choose_variables(self) except -1 nogil:
+        cdef const Terms *terms = &self.penalty.terms
+        cdef double[::1] theta = self.point.theta, gradient = self.point.gradient
+        cdef unsigned char *wanted = <unsigned char *>self.flags.data
+        cdef Py_ssize_t j, count = 0
+        for j in range(self.size):
+            wanted[j] = (
+                is_interior(terms, j, theta[j]) or violation(terms, j, theta[j], gradient[j]) != 0
+                or fabs(gradient[j]) >= NEARLY * l1_of(terms, j)
+            )
+            count += wanted[j]
+        if count > 0.7 * self.size:  # whole rows of X are quicker to read
+            memset(wanted, 1, self.size)
+            return self.size
+        return count
+
+    cdef bint misses_a_variable(self) noexcept nogil:
+        cdef const unsigned char *wanted = <unsigned char *>self.flags.data
+        cdef double[::1] theta = self.point.theta, gradient = self.point.gradient
+        cdef Py_ssize_t j
+        for j in range(0 if self.hessian.complete else self.size - self.objective.n_scores):
+            if not wanted[j] and violation(&self.penalty.terms, j, theta[j], gradient[j]):
+                return True
+        return False
+
+    cdef bint sample_is_too_small(self) noexcept nogil:
+        cdef Py_ssize_t size = self.hessian.size
+        return (
+            self.progress.steps > 1
+            and self.work_since_build > max(self.work_of(size), 2.5 * self.objective.pass_work)
+            and contraction(&self.progress, self.decrement, 2) > 0.3
+            and hessian_rows(self.objective, COUPLED, size, self.sampling) < self.objective.rows.n_weighted
+        )
+
+    cdef bint rebuild_is_due(self) noexcept nogil:
+        cdef Py_ssize_t size = self.hessian.size
+        # Each step also costs about one factorisation.
+        cdef double steps = self.work_since_build / self.objective.pass_work
+        cdef double spent = self.work_since_build + steps * size * size * (size / 60. + 8)
+        if self.drift > 0.3 and self.is_slow() and spent >= 0.4 * self.work_of(size):
+            return True
+        return self.sample_is_too_small()
+
+    cdef int rebuild(self) except -1 nogil:
+        if self.built and self.sample_is_too_small():
+            self.sampling.growth *= 4
+        cdef Py_ssize_t size = self.choose_variables()
+        if self.work_of(size) == INFINITY or (
+            self.may_hand_over and not is_affordable(self.objective, COUPLED, size / 2., self.sampling)
+        ):
+            self.outgrown, self.built = True, False
+            return 0
+        self.hessian.select(<unsigned char *>self.flags.data)
+        size = self.hessian.size
+        cdef double n_rows = hessian_rows(self.objective, COUPLED, size, self.sampling)
+        self.hessian.build(True, n_rows, prefers_single(self.objective, size, n_rows))
+        mirror(self.hessian.values.data, size)
+        self.trust = Trust(True, 0, 1)
+        if n_rows < self.objective.rows.n_weighted:
+            self.trust.least_rate = 0.3 if self.sampling.rare_columns else 0.05
+        return 0
+
+    cdef int propose(self) except -1 nogil:
+        if self.misses_a_variable():
+            return self.refresh()
+        cdef double[::1] theta = self.point.theta, gradient = self.point.gradient
+        cdef const Py_ssize_t *variables = self.hessian.variables
+        cdef Py_ssize_t v, j
+        self.quadratic.prepare(&self.penalty.terms, variables, self.hessian.size)
+        for v in range(self.hessian.size):
+            self.quadratic.position[v], self.quadratic.gradient[v] = theta[variables[v]], gradient[variables[v]]
+        self.quadratic.minimise(self.hessian.values.data, self.hessian.damping, 1e-7)
+        if not self.hessian.is_precise_enough(self.quadratic.weakest_pivot):
+            return self.refresh()
+        self.trust.strictness = 1e-8 if self.hessian.singular else 1
+        self.step[:] = 0
+        self.decrement = 0
+        for v in range(self.hessian.size):
+            j = variables[v]
+            self.step[j] = self.quadratic.position[v] - theta[j]
+            self.decrement -= (
+                gradient[j] * self.step[j] + l1_change(&self.penalty.terms, j, theta[j], self.quadratic.position[v])
+            )
+        if self.decrement <= 0 < self.work_since_build and self.decrement < -1e-15 * self.point.value:
+            return self.refresh()  # updates have spoilt the matrix
+        return 0
+
+    cdef int learn(self) except -1 nogil:
+        cdef Py_ssize_t size = self.hessian.size, apart = matrix_step(size), v, j
+        cdef double *matrix = self.hessian.values.data
+        cdef double *step = self.quadratic.direction
+        cdef double *change = self.quadratic.position
+        cdef double *predicted = self.quadratic.gradient
+        for v in range(size):
+            j = self.hessian.variables[v]
+            step[v] = self.point.theta[j] - self.trial.theta[j]
+            change[v] = self.point.gradient[j] - self.trial.gradient[j]
+        for v in range(size):
+            predicted[v] = simd.dot(matrix + v * apart, step, size)
+        cdef double found = simd.dot(step, change, size), expected = simd.dot(step, predicted, size)
+        if found > 0.01 * expected > 1e-24 * self.point.value:
+            for v in range(size):
+                simd.axpy(change[v] / found, change, matrix + v * apart, size)
+                simd.axpy(-predicted[v] / expected, predicted, matrix + v * apart, size)
+        return 0

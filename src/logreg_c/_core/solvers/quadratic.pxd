@@ -1,0 +1,25 @@
+cimport cython
+
+from logreg_c._core.memory cimport Buffer
+from logreg_c._core.penalty cimport Terms
+
+
+@cython.final
+cdef class Quadratic:
+    cdef Terms terms
+    cdef const double *matrix
+    cdef Py_ssize_t size, step
+    cdef Buffer vectors, factor
+    cdef double *position
+    cdef double *gradient
+    cdef double *spare
+    cdef double *direction
+    cdef Py_ssize_t *face
+    cdef double damping, weakest_pivot
+    cdef bint face_changed
+
+    cdef int prepare(self, const Terms *terms, const Py_ssize_t *variables, Py_ssize_t size) except -1 nogil
+    cdef int minimise(self, const double *matrix, double damping, double accuracy) except -1 nogil
+    cdef void move(self, Py_ssize_t j, double value) noexcept nogil
+    cdef double descend_coordinates(self) noexcept nogil
+    cdef double solve_face(self) except -1 nogil

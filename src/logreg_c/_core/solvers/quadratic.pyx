@@ -1,0 +1,126 @@
+"""Minimises a quadratic plus L1, within bounds.
+
+Coordinate descent finds which variables are off their kinks: the face. A direct solve on the face
+then gives what descent would need thousands of sweeps for when columns are correlated.
+"""
+
+cimport cython
+from libc.math cimport copysign
+
+from logreg_c._core.cholesky cimport factorise, remove_variable, solve
+from logreg_c._core.kernels cimport matrix_size, matrix_step, padded, simd
+from logreg_c._core.memory cimport new_buffer
+from logreg_c._core.penalty cimport is_interior, l1_change, l1_of, limit_towards, proximal
+from logreg_c._core.threads cimport interrupted
+
+
+@cython.final
+cdef class Quadratic:
+    def __init__(self):
+        self.vectors, self.factor = new_buffer(), new_buffer()
+
+    cdef int prepare(self, const Terms *terms, const Py_ssize_t *variables, Py_ssize_t size) except -1 nogil:
+        """Take the penalty of some variables. The caller then fills `position` and `gradient`."""
+        cdef Py_ssize_t apart = padded(size, 8), j
+        cdef double *l1 = self.vectors.resize(9 * apart)
+        cdef double *lower = l1 + apart
+        cdef double *upper = l1 + 2 * apart
+        self.position, self.gradient, self.direction = l1 + 3 * apart, l1 + 4 * apart, l1 + 5 * apart
+        self.face, self.spare = <Py_ssize_t *>(l1 + 6 * apart), l1 + 7 * apart
+        self.size, self.step = size, matrix_step(size)
+        for j in range(size):
+            l1[j] = terms.l1_factors[variables[j]]
+            if terms.lower:
+                lower[j], upper[j] = terms.lower[variables[j]], terms.upper[variables[j]]
+        self.terms = Terms(terms.l1, 0, l1, NULL, NULL, NULL)
+        if terms.lower:
+            self.terms.lower, self.terms.upper = lower, upper
+        return 0
+
+    cdef int minimise(self, const double *matrix, double damping, double accuracy) except -1 nogil:
+        """Move `position`, until what is left to gain is `accuracy` times what has been gained."""
+        cdef double gain, total = 0
+        cdef Py_ssize_t sweep
+        self.matrix, self.damping, self.weakest_pivot = matrix, damping, 1
+        for attempt in range(50):
+            for sweep in range(2 + self.size // 30):  # about the cost of a direct solve
+                gain = self.descend_coordinates()
+                total += gain
+                if attempt and sweep == 0 and (not self.face_changed or gain <= accuracy * total):
+                    return 0
+                if not self.face_changed:
+                    break
+                if self.size > 300 and interrupted():
+                    return -1
+            total += self.solve_face()
+        return 0
+
+    cdef void move(self, Py_ssize_t j, double value) noexcept nogil:
+        simd.axpy(value - self.position[j], self.matrix + j * self.step, self.gradient, self.size)
+        self.position[j] = value
+
+    cdef double descend_coordinates(self) noexcept nogil:
+        """One sweep. Returns its gain."""
+        cdef Py_ssize_t j
+        cdef double curvature, old, new, gain = 0
+        self.face_changed = False
+        for j in range(self.size):
+            old = self.position[j]
+            if old == 0 and abs(self.gradient[j]) <= l1_of(&self.terms, j):
+                continue
+            curvature = self.matrix[j * (self.step + 1)]
+            if not curvature > 0:
+                curvature = 1e-100
+            new = proximal(&self.terms, j, old - self.gradient[j] / curvature, curvature)
+            if new != old:
+                gain -= (new - old) * (self.gradient[j] + curvature * (new - old) / 2)
+                gain -= l1_change(&self.terms, j, old, new)
+                self.face_changed |= (
+                    is_interior(&self.terms, j, old) != is_interior(&self.terms, j, new)
+                    or (old * new < 0 and l1_of(&self.terms, j) > 0)
+                )
+                self.move(j, new)
+        return gain
+
+    cdef double solve_face(self) except -1 nogil:
+        """Take Newton's step on the face, dropping each variable that meets a kink on the way."""
+        cdef Py_ssize_t size = 0, a, b, j, blocker
+        cdef double length, limit, reached = 0, gain = 0
+        cdef double *slopes = self.spare + padded(self.size, 8)
+        cdef double *direction = self.direction
+        for j in range(self.size):
+            if is_interior(&self.terms, j, self.position[j]):
+                self.face[size] = j
+                slopes[size] = self.gradient[j] + copysign(l1_of(&self.terms, j), self.position[j])
+                size += 1
+        cdef Py_ssize_t step = matrix_step(size)
+        cdef double *factor = self.factor.zeroed(matrix_size(size) + size)
+        cdef double *values = factor + matrix_size(size)
+        for a in range(size):
+            values[a] = self.position[self.face[a]]
+            for b in range(a, size):
+                factor[a * step + b] = self.matrix[self.face[a] * self.step + self.face[b]]
+        self.weakest_pivot = min(self.weakest_pivot, factorise(factor, size, self.damping, self.spare, True))
+        while True:
+            for a in range(size):
+                direction[a] = -slopes[a]
+            solve(factor, size, direction)
+            length, blocker = 1, -1
+            for a in range(size):
+                if direction[a]:
+                    limit = limit_towards(&self.terms, self.face[a], self.position[self.face[a]], direction[a])
+                    if (limit - values[a]) / direction[a] < length:
+                        length, blocker, reached = max(0, (limit - values[a]) / direction[a]), a, limit
+            gain -= simd.dot(slopes, direction, size) * length * (1 - length / 2)
+            simd.axpy(length, direction, values, size)
+            if blocker < 0:
+                break
+            for a in range(size):
+                slopes[a] *= 1 - length
+            values[blocker], slopes[blocker] = reached, 0
+            remove_variable(factor, size, blocker, self.spare)
+            if size > 300 and interrupted():
+                return -1
+        for a in range(size):
+            self.move(self.face[a], values[a])
+        return max(gain, 0)

@@ -1,0 +1,120 @@
+"""L1 on many features: solve on a copy of the likely ones, and check the rest with one pass."""
+
+import numpy as np
+
+from libc.math cimport INFINITY, fabs
+
+from logreg_c._core.memory cimport zeros
+from logreg_c._core.objective cimport Objective
+from logreg_c._core.penalty cimport Penalty, Terms, l1_of, violation
+from logreg_c._core.solvers.monitor cimport CONVERGED, Monitor
+from logreg_c._core.solvers.progress cimport Goal
+from logreg_c._core.threads cimport Sums, over_range
+
+cdef double MOST_COPIED = 2. ** 25  # dense values
+
+
+cdef struct Ranking:
+    Terms terms
+    const double *theta
+    const double *gradient
+    const unsigned char *included
+    double *urgency
+    Py_ssize_t n_scores
+
+
+cdef void rank_span(void *context, Py_ssize_t start, Py_ssize_t stop, double *sums) noexcept nogil:
+    """Urgency is the slope over the L1 term: above 1, a zero should move. Non-zeros come first."""
+    cdef Ranking r = (<Ranking *>context)[0]
+    cdef Py_ssize_t feature, j, moving = 0, violating = 0, missed = 0
+    cdef double urgency, l1, ratio
+    for feature in range(start, stop):
+        urgency = 0
+        for j in range(feature * r.n_scores, (feature + 1) * r.n_scores):
+            l1 = l1_of(&r.terms, j)
+            ratio = INFINITY if r.theta[j] != 0 or l1 == 0 else min(fabs(r.gradient[j]) / l1, 1e300)
+            if r.terms.lower and 1 < ratio < INFINITY and violation(&r.terms, j, 0, r.gradient[j]) == 0:
+                ratio = 0  # held by a bound
+            urgency = max(urgency, ratio)
+        r.urgency[feature] = urgency
+        moving += urgency == INFINITY
+        violating += urgency > 1
+        missed += (urgency > 1) & (not r.included[feature])
+    sums[0], sums[1], sums[2] = moving, violating - moving, missed
+
+
+cdef class WorkingSet(Minimiser):
+    def __init__(self, Objective objective, Penalty penalty, str name, bint rare_columns):
+        Minimiser.__init__(self, objective, penalty, name, rare_columns)
+        self.urgency = zeros(objective.n_features)
+        self.included = np.zeros(objective.n_features, np.uint8)
+
+    cdef int minimise(self, Point point, bint evaluated, Goal goal, Monitor monitor) except -1:
+        """If the point is not `evaluated`, its gradient must be from nearby: it only ranks."""
+        cdef Goal rough = Goal(1e-3, 1, goal.baseline, True)
+        cdef int status, rounds = 0
+        cdef Py_ssize_t missed = self.rank_features(point)
+        cdef bint final
+        while True:
+            final = True
+            if missed or self.inner is None:
+                if not self.choose_features(keep=rounds > 8):
+                    return Minimiser.minimise(self, point, evaluated, goal, monitor)
+                final = self.n_moving + self.n_violating <= self.features.shape[0]
+            self.exchange(point, True)
+            self.inner.penalty.terms.l1 = self.penalty.terms.l1
+            self.inner.penalty.terms.l2 = self.penalty.terms.l2
+            status = self.inner.minimise(self.inner_point, False, goal if final else rough, monitor)
+            self.exchange(point, False)
+            with nogil:
+                point.evaluate(self.objective, self.penalty)
+            if status != CONVERGED:
+                monitor.columns = np.take(self.features, monitor.columns).tolist()
+                return status
+            missed, evaluated, rounds = self.rank_features(point), True, rounds + 1
+            if final and not missed:
+                return CONVERGED
+
+    cdef Py_ssize_t rank_features(self, Point point) noexcept:
+        """Returns how many features should move but are not in the set."""
+        cdef const unsigned char[::1] included = self.included
+        cdef Ranking job = Ranking(
+            self.penalty.terms, &point.theta[0], &point.gradient[0], &included[0], &self.urgency[0],
+            self.objective.n_scores,
+        )
+        cdef Sums counts = over_range(rank_span, &job, self.objective.n_features, 8 * job.n_scores)
+        self.n_moving, self.n_violating = <Py_ssize_t>counts.of[0], <Py_ssize_t>counts.of[1]
+        return <Py_ssize_t>counts.of[2]
+
+    cdef bint choose_features(self, bint keep) except -1:
+        """Set up the inner problem. False if it would be so large that a copy does not pay."""
+        cdef Py_ssize_t n_features = self.objective.n_features, n_rows = self.objective.rows.n_rows
+        cdef Py_ssize_t least = max(48, min(n_rows, n_features) // 16)
+        cdef Py_ssize_t newcomers = min(max(least, self.n_moving), self.n_violating + max(32, self.n_moving // 4))
+        cdef Py_ssize_t count = self.n_moving + newcomers
+        if count > n_features // 2:
+            return False
+        if not self.objective.rows.design.is_sparse and <double>count * n_rows > MOST_COPIED:
+            return False
+        urgency = np.asarray(self.urgency)
+        if not keep:
+            self.included[:] = 0
+        self.included[np.argpartition(urgency, -count)[n_features - count:]] = 1
+        features = np.flatnonzero(self.included)
+        self.features, self.inner = features, None
+        objective = Objective(self.objective.rows.restricted(features), self.objective.constant)
+        self.inner = Minimiser(objective, self.penalty.restricted(features), self.name, self.rare_columns)
+        self.inner_point = Point(self.inner.objective.size)
+        return True
+
+    cdef void exchange(self, Point point, bint inward) noexcept:
+        """Copy the coefficients into the inner problem, or back out."""
+        cdef double[::1] outer = point.theta, inner = self.inner_point.theta
+        cdef Py_ssize_t n_scores = self.objective.n_scores, count = self.features.shape[0], i, k, feature
+        for i in range(count + 1):
+            feature = self.features[i] if i < count else self.objective.n_features
+            for k in range(n_scores):
+                if inward:
+                    inner[i * n_scores + k] = outer[feature * n_scores + k]
+                else:
+                    outer[feature * n_scores + k] = inner[i * n_scores + k]

@@ -1,0 +1,157 @@
+"""All use of OpenMP, and the check for Ctrl-C.
+
+Work is counted in units of reading one float64 of X. It is split the same way whenever the thread
+limit is the same, and partial sums are added in order, so results repeat to the bit.
+"""
+
+import os
+
+from cython.parallel cimport prange
+
+from logreg_c._core.kernels cimport simd
+
+cdef extern from * nogil:
+    """
+    #include <math.h>
+    #include <time.h>
+    #ifdef _OPENMP
+    #include <omp.h>
+    #define LRC_OPENMP 1
+    #else
+    #define LRC_OPENMP 0
+    #define omp_get_max_threads() 1
+    #define omp_get_thread_num() 0
+    #endif
+
+    static void release_threads(void) {
+    #if defined(_OPENMP) && !defined(_WIN32) && !defined(__clang__)
+        omp_pause_resource_all(omp_pause_soft);
+    #endif
+    }
+
+    /* Taking the GIL can cost milliseconds beside a busy thread, so it is done every 50 ms. */
+    static int signal_raised(void) {
+        static _Thread_local double last;
+        struct timespec clock;
+        timespec_get(&clock, TIME_UTC);
+        double now = clock.tv_sec + 1e-9 * clock.tv_nsec;
+        if (fabs(now - last) < 0.05 || omp_get_thread_num() != 0) return 0;
+        last = now;
+        PyGILState_STATE state = PyGILState_Ensure();
+        int failed = PyErr_CheckSignals();
+        PyGILState_Release(state);
+        return failed;
+    }
+    """
+    bint LRC_OPENMP
+    int omp_get_max_threads()
+    void release_threads()
+    bint signal_raised()
+
+cdef double WORK_PER_THREAD = 40_000  # less does not repay waking one
+
+
+def has_openmp():
+    return LRC_OPENMP
+
+
+def thread_limit():
+    return min(omp_get_max_threads(), MOST_THREADS)
+
+
+def _before_fork():
+    release_threads()
+
+
+if hasattr(os, "register_at_fork"):
+    # A child that inherits libgomp's pool waits for threads that do not exist.
+    os.register_at_fork(before=_before_fork)
+
+
+cdef bint interrupted() noexcept nogil:
+    """True if a signal handler raised. The exception is left set: the caller returns its error."""
+    return signal_raised()
+
+
+cdef int threads_for(double work) noexcept nogil:
+    if work < 2 * WORK_PER_THREAD:
+        return 1
+    return <int>min(work / WORK_PER_THREAD, <double>min(omp_get_max_threads(), MOST_THREADS))
+
+
+cdef void in_parallel(Part function, void *context, int parts) noexcept nogil:
+    cdef int part
+    if parts == 1:
+        function(context, 0, 1)
+        return
+    for part in prange(parts, schedule="static", chunksize=1, num_threads=parts):
+        function(context, part, parts)
+
+
+cdef struct Range:
+    Span function
+    void *context
+    Py_ssize_t n
+    Sums sums[MOST_THREADS]
+
+
+cdef void visit_span(void *context, int part, int parts) noexcept nogil:
+    cdef Range *job = <Range *>context
+    cdef Sums sums
+    for i in range(SPAN_SUMS):
+        sums.of[i] = 0
+    job.function(job.context, job.n * part // parts, job.n * (part + 1) // parts, sums.of)
+    job.sums[part] = sums
+
+
+cdef Sums over_range(Span function, void *context, Py_ssize_t n, double work_each) noexcept nogil:
+    """Run `function` over spans that cover 0 .. n, and add up the sums that it gives."""
+    cdef Range job
+    cdef int part, parts = <int>max(1, min(n, threads_for(n * work_each)))
+    job.function, job.context, job.n = function, context, n
+    in_parallel(visit_span, &job, parts)
+    for part in range(1, parts):
+        for i in range(SPAN_SUMS):
+            job.sums[0].of[i] += job.sums[part].of[i]
+    return job.sums[0]
+
+
+cdef struct Pair:
+    double alpha
+    const double *x
+    double *y
+
+
+cdef void dot_span(void *context, Py_ssize_t start, Py_ssize_t stop, double *sums) noexcept nogil:
+    cdef Pair *pair = <Pair *>context
+    sums[0] = simd.dot(pair.x + start, pair.y + start, stop - start)
+
+
+cdef void axpy_span(void *context, Py_ssize_t start, Py_ssize_t stop, double *sums) noexcept nogil:
+    cdef Pair *pair = <Pair *>context
+    simd.axpy(pair.alpha, pair.x + start, pair.y + start, stop - start)
+
+
+cdef void assign_span(
+    void *context, Py_ssize_t start, Py_ssize_t stop, double *sums
+) noexcept nogil:
+    cdef Pair pair = (<Pair *>context)[0]
+    cdef Py_ssize_t i
+    for i in range(start, stop):
+        pair.y[i] = pair.alpha * pair.x[i]
+
+
+cdef double dot(const double *a, const double *b, Py_ssize_t n) noexcept nogil:
+    cdef Pair pair = Pair(1, a, <double *>b)
+    return over_range(dot_span, &pair, n, 1.5).of[0]
+
+
+cdef void axpy(double alpha, const double *x, double *y, Py_ssize_t n) noexcept nogil:
+    cdef Pair pair = Pair(alpha, x, y)
+    over_range(axpy_span, &pair, n, 1.5)
+
+
+cdef void assign(double alpha, const double *x, double *y, Py_ssize_t n) noexcept nogil:
+    """y = alpha * x"""
+    cdef Pair pair = Pair(alpha, x, y)
+    over_range(assign_span, &pair, n, 1.5)
