@@ -2,7 +2,6 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
-JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 # Options for pytest, as in: make test ARGS="-k sparse"
 ARGS ?=
 
@@ -36,7 +35,7 @@ bench: build $(VENV)/has-bench
 sanitize: $(VENV)/has-test
 	CC=gcc CFLAGS="-O1 -g -fno-omit-frame-pointer $(SANITIZERS)" LDFLAGS="$(SANITIZERS)" \
 		$(BIN)/python setup.py --quiet build --build-base $(SANITIZED) \
-		--build-lib $(SANITIZED)/lib --parallel $(JOBS)
+		--build-lib $(SANITIZED)/lib
 	LD_PRELOAD="$$(gcc -print-file-name=libasan.so) $$(gcc -print-file-name=libstdc++.so)" \
 		ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1 UBSAN_OPTIONS=print_stacktrace=1 \
 		PYTHONMALLOC=malloc PYTHONSAFEPATH=1 PYTHONPATH=$(CURDIR)/$(SANITIZED)/lib \
@@ -49,7 +48,7 @@ clean:
 	find logreg_c -name '*.so' -delete
 
 build/up-to-date: $(SOURCES) $(VENV)/ready
-	$(BIN)/python setup.py --quiet build_ext --inplace --parallel $(JOBS)
+	$(BIN)/python setup.py --quiet build_ext --inplace
 	touch $@
 
 # The .pth file puts the checkout on the environment's path. An editable install would do the same,

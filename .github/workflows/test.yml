@@ -22,7 +22,7 @@ jobs:
           - { os: ubuntu-latest, python: "3.14", command: make test }
           - { os: ubuntu-24.04-arm, python: "3.13", command: make test }
           - { os: ubuntu-latest, python: "3.13", command: make sanitize }
-          - { os: macos-latest, python: "3.13", command: LOGREG_C_OPENMP=0 make test }
+          - { os: macos-latest, python: "3.13", command: make test }
     runs-on: ${{ matrix.os }}
     timeout-minutes: 60
     steps:
