@@ -58,7 +58,7 @@ def _exponents(n_points: int, l1_ratio: float, new_problem: Callable[[], Problem
         return exponent, problem.solve(10**exponent, l1_ratio, **_PROBE).loss
 
     if l1_ratio > 0:
-        curve = [(math.log10(_JUST_BEFORE_ENTRY * entry) - math.log10(l1_ratio), null.loss)]
+        curve = [(math.log10(_JUST_BEFORE_ENTRY * entry) + math.log10(l1_ratio), null.loss)]
     else:
         # Under a strong ridge the loss falls by C * |gradient|**2, and no entry exceeds 1 / entry.
         least_gain = _GAINED_AT_RIDGE_START * null.loss / null.coef.size

@@ -78,7 +78,7 @@ class TrainingSet:
             self.features.name_column(error)
 
     def rows(self, repeats: NDArray[Any] | None = None) -> Rows:
-        """The rows on a design of their own, each counted `repeats` times (0 holds it out)."""
+        """The rows, each counted `repeats` times (0 holds it out)."""
         weights = self.weights
         if repeats is not None:
             weights = repeats.astype(np.float64) if weights is None else weights * repeats

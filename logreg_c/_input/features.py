@@ -44,7 +44,7 @@ class Features:
         self.matrix: Any = X
 
     def design(self) -> Design:
-        """A new design over the matrix. Each serves one fit at a time."""
+        """The matrix as the core reads it. This checks the structure of CSR."""
         X = self.matrix
         if type(X) is np.ndarray:
             return Dense(X)

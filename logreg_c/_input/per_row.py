@@ -61,7 +61,7 @@ def balanced_weights(class_totals: NDArray[np.float64]) -> NDArray[np.float64]:
     """A weight for each class that evens out their totals. A class with no weight is left out."""
     present = class_totals > 0
     weights = np.zeros(len(class_totals))
-    weights[present] = class_totals[present].mean() / class_totals[present]
+    weights[present] = class_totals.sum() / (np.count_nonzero(present) * class_totals[present])
     return weights
 
 
