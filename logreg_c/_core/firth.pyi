@@ -13,10 +13,10 @@ class Firth:
     def maximise(
         self, position: NDArray[np.float64], normals: NDArray[np.float64]
     ) -> tuple[float, bool]:
-        """Move `position` to the maximum, holding `normals @ position`: (value, converged)."""
+        """Move `position` to the maximum, holding `normals @ position`: (value, converged).
 
-    def leverages(self) -> NDArray[np.float64]:
-        """Each row's leverage where `maximise` last ended."""
+        The rows of `normals` are orthonormal; rows of the identity hold single coefficients.
+        """
 
     def limits(
         self, maximum: NDArray[np.float64], functions: NDArray[np.float64], drop: float

@@ -4,8 +4,10 @@ from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
+from scipy.special import softmax
 
 from logreg_c._core.firth import Firth
+from logreg_c.stats.diagnostics import leverages
 from logreg_c.stats.information import Inverse, invert_information
 from logreg_c.stats.likelihood import Optimum, warn_unconfirmed
 from logreg_c.stats.sample import Floats, Indices, Sample, or_ones
@@ -26,14 +28,15 @@ class PenalisedLikelihood:
         self._rescaling = -float(np.log(np.abs(basis.diagonal())).sum())  # it is triangular
         self._position = np.zeros(len(basis))
         self.optimum = self._maximise(self._position, basis[:0])
-        self._leverages = self._solver.leverages()
 
     @cached_property
     def inverse(self) -> Inverse:
         """As logistf's: each row counts for its weight plus its leverage."""
-        weights = or_ones(self.sample.weights, len(self.sample.X)) + self._leverages
-        augmented = replace(self.sample, frequencies=weights, trials=None)
-        return invert_information(augmented, self.optimum.coefficients)
+        sample, coefficients = self.sample, self.optimum.coefficients
+        factor = invert_information(sample, coefficients).factor
+        each = leverages(sample, softmax(sample.scores(coefficients), axis=1), factor)
+        weights = or_ones(sample.weights, len(each)) + or_ones(sample.frequencies, len(each)) * each
+        return invert_information(replace(sample, frequencies=weights, trials=None), coefficients)
 
     def hold(self, indices: Indices, values: Floats | float, start: Floats) -> Optimum:
         """The maximum with these coefficients held at these values."""
@@ -54,7 +57,7 @@ class PenalisedLikelihood:
         """Profile limits (coefficients x 2) that need no search; NaN where one is needed."""
         return self._solver.limits(self._position, np.ascontiguousarray(self._basis), drop)
 
-    def _maximise(self, position: Floats, normals: Floats) -> Optimum:
+    def _maximise(self, position: np.ndarray, normals: np.ndarray) -> Optimum:
         value, converged = self._solver.maximise(position, np.ascontiguousarray(normals))
         if not converged:
             warn_unconfirmed("Firth's iteration stopped making progress")

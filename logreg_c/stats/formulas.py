@@ -216,6 +216,10 @@ class FormulaEncoder:
                 matrix = spec.get_model_matrix(table, context=self._scope.context())
         except FormulaicError as error:
             raise ValueError(str(error)) from error
+        except TypeError as error:
+            raise ValueError(
+                f"A term gives values that are not numbers; put a category in C(). ({error})"
+            ) from error
         X = np.empty((len(table), matrix.shape[1]), order="F")
         for j, (name, values) in enumerate(matrix.items()):
             X[:, j] = values if values.dtype.kind in "biuf" else as_numbers(values, name)

@@ -55,7 +55,7 @@ def plain_column(column: pd.Series) -> Any:
         return column.to_numpy()
     if isinstance(dtype, pd.CategoricalDtype) or dtype.kind in "mM":
         return column.array
-    kind = infer_dtype(column) if dtype.kind == "O" else "boolean" if dtype.kind == "b" else None
+    kind = None if dtype.kind in "iuf" else "boolean" if dtype.kind == "b" else infer_dtype(column)
     if kind is not None and kind not in _NUMBERS:
         return pd.Categorical(column.array)
     if kind == "boolean" and not column.hasnans:
@@ -123,7 +123,7 @@ def as_matrix(
     if not np.isfinite(source).all():
         if infinite := np.flatnonzero(np.isinf(source).any(axis=0)).tolist():
             raise ValueError(f"X holds infinity in {features.describe(infinite)}.")
-        complete = ~np.isnan(source).any(axis=1)
+        complete &= ~np.isnan(source).any(axis=1)
     names = features.names()
     index = data.index if isinstance(data, pd.DataFrame | pd.Series) else None
     return X, None if names is None else names.tolist(), complete, index

@@ -15,7 +15,7 @@ from logreg_c.stats.information import find_aliases
 from logreg_c.stats.likelihood import Likelihood
 from logreg_c.stats.model import Model, columns_named
 from logreg_c.stats.profile import require_likelihood_theory
-from logreg_c.stats.sample import Floats, Mask, Sample, add_offsets, or_ones
+from logreg_c.stats.sample import Floats, Mask, Sample, or_ones
 
 
 class ChiSquaredTest(NamedTuple):
@@ -64,7 +64,7 @@ def ordinary_maximum(sample: Sample, columns: Mask) -> tuple[float, int]:
 
 def value_at(sample: Sample, coefficients: Floats) -> float:
     """The ordinary log-likelihood, without its binomial coefficients."""
-    logs = log_softmax(add_offsets(sample.X @ sample.by_class(coefficients).T, sample.offsets), 1)
+    logs = log_softmax(sample.scores(coefficients), axis=1)
     return float((sample.indicators() * logs).sum(axis=1) @ or_ones(sample.weights, len(logs)))
 
 
@@ -112,7 +112,10 @@ def _require_same_rows(first: Model, second: Model) -> None:
             "likelihoods cannot be compared. Drop the rows with missing values before both fits."
         )
     same = all(
-        np.array_equal(*(or_ones(getattr(m.sample, name), counts[0]) for m in (first, second)))
+        np.array_equal(
+            or_ones(getattr(first.sample, name), counts[0]),
+            or_ones(getattr(second.sample, name), counts[0]),
+        )
         for name in ("targets", "frequencies", "trials")
     )
     labels = [model.study.row_labels for model in (first, second)]
@@ -133,7 +136,7 @@ def wald_test(model: Model, columns: Mask) -> ChiSquaredTest:
     whitened, _, rank, _ = np.linalg.lstsq(factor, model.coefficients[chosen] / errors, rcond=1e-12)
     if rank < len(errors):
         raise ValueError(f"There are too few clusters to test {len(errors)} coefficients at once.")
-    return _chi_squared(whitened @ whitened, len(errors))
+    return _chi_squared(float(whitened @ whitened), len(errors))
 
 
 def read_contrasts(model: Model, contrasts: Any) -> tuple[Floats, Floats, list[Any]]:
@@ -147,7 +150,7 @@ def read_contrasts(model: Model, contrasts: Any) -> tuple[Floats, Floats, list[A
             np.reshape(rows, (-1, size + 1))[:, :size],
             np.array([r[size] for r in rows]),
         )
-        names = [c if isinstance(c, str) else _describe(c) for c in contrasts]
+        names: list[Any] = [c if isinstance(c, str) else _describe(c) for c in contrasts]
     else:
         matrix = np.atleast_2d(as_float64(contrasts, "A contrast"))
         constants, names = np.zeros(len(matrix)), list(range(len(matrix)))

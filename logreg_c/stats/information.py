@@ -7,7 +7,7 @@ from scipy.linalg.lapack import dpotrf, dtrtri
 from scipy.special import softmax
 
 from logreg_c._core.moments import derivatives
-from logreg_c.stats.sample import Floats, Mask, Sample, add_offsets, or_ones
+from logreg_c.stats.sample import Floats, Mask, Sample, or_ones
 
 # Cholesky loses about the square of the condition number. Past this one, we pay for a QR.
 _LARGEST_CHOLESKY_CONDITION = 3e3
@@ -49,7 +49,7 @@ def invert_information(sample: Sample, coefficients: Floats, free: Mask | None =
     sizes = _raw_sizes(sample, spreads)
     basis, factor = np.zeros((size, 0)), np.zeros((size, 0))
     relations = []
-    for j in chosen:
+    for j in chosen.tolist():
         # Gram-Schmidt in column order, done twice for orthogonality. basis = triangle @ factor.
         remainder, relation = triangle[:, j].copy(), np.eye(1, size, j)[0]
         for _ in range(2):
@@ -113,7 +113,7 @@ def _inverse_cholesky(sample: Sample, hessian: Floats, chosen: np.ndarray) -> Fl
 def _centred_triangle(sample: Sample, coefficients: Floats) -> Floats:
     """The R of a QR of the weighted rows, so that R'R is the information."""
     size = sample.n_coefficients
-    scores = add_offsets(sample.X @ sample.by_class(coefficients).T, sample.offsets)
+    scores = sample.scores(coefficients)
     probabilities = softmax(scores, axis=1)
     weights = or_ones(sample.weights, len(scores))
     triangle = np.zeros((size, size))
@@ -130,7 +130,7 @@ def _centred_triangle(sample: Sample, coefficients: Floats) -> Floats:
             contrast[:, k] = 1.0
             contrast *= np.sqrt(variance)[:, None]
             rows = (contrast[:, 1:, None] * X[:, None, :]).reshape(len(X), size)
-            triangle = np.linalg.qr(np.vstack([triangle, rows]), mode="r")
+            triangle = np.asarray(np.linalg.qr(np.vstack([triangle, rows]), mode="r"))
     return triangle
 
 

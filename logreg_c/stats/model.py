@@ -108,7 +108,7 @@ class Model:
     def fitted(self) -> Floats:
         return self.probabilities(self.sample.X, self.sample.offsets)
 
-    def spread(self, values: Floats) -> Floats:
+    def spread(self, values: Floats | Mask) -> Floats:
         spread = np.full((len(self.kept), *values.shape[1:]), np.nan)
         spread[self.kept] = values
         return spread

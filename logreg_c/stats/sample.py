@@ -75,6 +75,10 @@ class Sample:
         rows[1:] = coefficients.reshape(self.n_classes - 1, -1)
         return rows
 
+    def scores(self, coefficients: Floats) -> Floats:
+        """One column a class, offsets included."""
+        return add_offsets(self.X @ self.by_class(coefficients).T, self.offsets)
+
     def indicators(self) -> Floats:
         """Each row's share of outcomes in each class."""
         if self.n_classes == 2:
