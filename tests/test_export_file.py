@@ -96,7 +96,7 @@ def test_label_types(labels, path):
         {"lower_bounds": np.array([0, -np.inf, 0, -0.0]), "upper_bounds": [np.inf, 1, 2.5, 9]},
         {"lower_bounds": {"type": np.array([0, -np.inf, 0])}, "penalty_factor": (1, 2, 3, 4)},
         {"upper_bounds": np.asfortranarray(np.arange(12.0).reshape(3, 4))},
-        {"random_state": np.random.RandomState(3), "penalty_factor": range(1, 5)},
+        {"random_state": np.random.RandomState(3)},
     ],
     ids=lambda parameters: "-".join(parameters),
 )
@@ -106,9 +106,16 @@ def test_parameters(parameters, path):
     assert_identical(clone(loaded).fit(FRAME, Y).coef_, model.coef_)
 
 
-@pytest.mark.parametrize("index", [FRAME.columns[::-1], [3, 2, 1, 0]], ids=["names", "numbers"])
-def test_a_series_keeps_its_meaning(index, path):
-    model = LogisticRegression(penalty_factor=pd.Series([1.0, 2, 3, 4], index=index)).fit(FRAME, Y)
+@pytest.mark.parametrize(
+    "factors",
+    [
+        pd.Series([1.0, 2, 3, 4], index=FRAME.columns[::-1]),
+        pd.Series([1.0, 2, 3, 4], index=[3, 2, 1, 0]),
+        range(1, 5),
+    ],
+)
+def test_other_containers_keep_their_meaning(factors, path):
+    model = LogisticRegression(penalty_factor=factors).fit(FRAME, Y)
     model.save(path)
     assert_identical(load(path).fit(FRAME, Y).coef_, model.coef_)
 

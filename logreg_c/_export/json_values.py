@@ -54,12 +54,11 @@ def encode(value: Any) -> Any:
         return {"type": "float", "value": str(value)}
     if value is None or type(value) in (bool, int, float, str):
         return value
-    if isinstance(value, list):
+    # A range is spelt out: as a type of its own, a few bytes of it could hang the reader.
+    if isinstance(value, list | range):
         return [encode(item) for item in value]
     if isinstance(value, tuple):
         return {"type": "tuple", "items": encode(list(value))}
-    if isinstance(value, range):
-        return {"type": "range", "start": value.start, "stop": value.stop, "step": value.step}
     if isinstance(value, bytes):
         return {"type": "bytes", "hex": value.hex()}
     if sparse.issparse(value):
@@ -168,7 +167,6 @@ _DECODERS: dict[str, Callable[..., Any]] = {
     "dict": lambda items: dict(items),
     "float": lambda value: float(value),
     "RandomState": _decode_random_state,
-    "range": lambda start, stop, step: range(start, stop, step),
     "scalar": lambda **fields: _decode_array(**fields)[()],
     "splitter": lambda name, arguments: _SPLITTERS[name](**arguments),
     "tuple": lambda items: tuple(items),
