@@ -20,7 +20,7 @@ _MOST_FEATURES = 1000
 
 
 def path(
-    path: RegularizationPath, ax: Axes | None = None, *, n_named: int = 8, label: Any = None
+    path: RegularizationPath, ax: Axes | None = None, *, n_named: int = 7, label: Any = None
 ) -> Axes:
     """Draw each coefficient against C, with the leading features coloured and named.
 
@@ -33,7 +33,7 @@ def path(
         What ``regularization_path`` returns.
     ax : matplotlib.axes.Axes, optional
         Where to draw; by default, a new figure.
-    n_named : int, default=8
+    n_named : int, default=7
         How many lines to name.
     label : class label, optional
         With more than two classes, the one whose coefficients to draw; by default, all.
