@@ -16,11 +16,12 @@ from logreg_c._input.numbers import as_float64
 from logreg_c._training import Floats
 
 # Shares of the whole fall in loss, from the null model to the unpenalised one.
-_LEFT_AT_END = 1e-3
+_LEFT_AT_END = 2e-4
 _GAINED_AT_RIDGE_START = 1e-2
 _IDLE_DECADE = 5e-4
-_SLOW_DECADE = 2e-2
 
+_SATURATED = 5e-3  # Of the null loss: below this, a fit only sharpens a division already made.
+_SLOW_DECADE = 0.2  # Of the loss: gaining no more than this, it is not heading for zero.
 _IDLE_DECADE_LENGTH = 0.1  # How much of the grid an idle decade gets, beside another.
 _JUST_BEFORE_ENTRY = 0.999
 _PROBE: dict[str, Any] = {"tol": 1e-2, "max_iter": 100}
@@ -83,17 +84,20 @@ def _run_until_flat(
     A flat stretch proves nothing, since columns in smaller units may yet enter. Only the
     unpenalised loss settles it, and that fit is spared while the loss is heading for zero.
     """
-    floor = 0.0
+    floor = last_gain = 0.0
     while curve[-1][0] < _LARGEST_EXPONENT:
         curve.append(probe(curve[-1][0] + 1))
         (before, earlier_loss), (after, loss) = curve[-2:]
-        if earlier_loss - loss <= _SLOW_DECADE * loss + _LEFT_AT_END * null_loss:
-            floor = min(unpenalised_loss(), loss)
-        allowed = _LEFT_AT_END * (null_loss - floor) + _PROBE_NOISE * null_loss
+        gain, noise = earlier_loss - loss, _PROBE_NOISE * null_loss
+        if loss > _SATURATED * null_loss and gain <= min(last_gain, _SLOW_DECADE * loss) + noise:
+            floor = unpenalised_loss()
+            if floor > loss:  # That fit fell short. Suppose each decade gains a tenth of the last.
+                floor = loss - max(gain, 0) / 9
+        last_gain = gain
+        allowed = max(_LEFT_AT_END * (null_loss - floor), _SATURATED * null_loss - floor) + noise
         if loss - floor <= allowed:
             # Near its floor the excess loss follows a power of C; end where it meets the mark.
-            if len(curve) > 2 and loss > floor and earlier_loss - floor > allowed:
-                excess = earlier_loss - floor
+            if len(curve) > 2 and loss > floor and (excess := earlier_loss - floor) > allowed:
                 share = math.log(excess / allowed) / math.log(excess / (loss - floor))
                 curve[-1] = before + share * (after - before), loss
             break

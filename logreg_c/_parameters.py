@@ -98,8 +98,9 @@ def resolve_penalty(penalty: str | None, C: float, l1_ratio: float | None) -> tu
         return C, l1_ratio
     if l1_ratio and l1_ratio != RATIO_OF_PENALTY[penalty]:
         warn(
-            "l1_ratio parameter is only used when penalty is 'elasticnet'. Got "
-            f"(penalty={penalty}), so l1_ratio={l1_ratio} is ignored."
+            f"Inconsistent values: penalty={penalty} with l1_ratio={l1_ratio}, which is ignored. "
+            "The l1_ratio parameter is only used when penalty is 'elasticnet'. Got "
+            f"(penalty={penalty})."
         )
     return C, RATIO_OF_PENALTY[penalty]
 

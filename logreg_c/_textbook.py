@@ -39,6 +39,8 @@ def sigmoid(z: ArrayLike) -> float | Floats:
     >>> sigmoid(0.0)
     0.5
     """
+    if isinstance(z, float | int):  # Making arrays would take ten times as long as this.
+        return 1 / (1 + math.exp(-z)) if z > -700 else math.exp(z)
     scores = as_float64(z, "z")
     probabilities = np.empty(scores.shape)
     textbook.sigmoid(scores.ravel(), probabilities.ravel())

@@ -38,7 +38,7 @@ def search(**options):
     [
         {"l1_ratios": None, "solver": "newton-cholesky"},
         {"l1_ratios": [0.0], "solver": "newton-cholesky", "refit": False, "fit_intercept": False},
-        {"l1_ratios": [0.1, 0.2], "solver": "saga", "class_weight": "balanced"},
+        {"l1_ratios": [0.05, 0.1], "solver": "saga", "class_weight": "balanced"},
     ],
     ids=["ridge", "averaged", "elastic-net"],
 )
@@ -101,13 +101,12 @@ def test_score_is_accuracy_unless_scoring_is_given():
     assert_array_equal(
         search(scoring=None).fit(X, y).scores_, search(scoring="accuracy").fit(X, y).scores_
     )
-    table, labels, offset = pd.DataFrame(X).add_prefix("x"), np.array([0, 1])[y], X[::-1, 0]
+    table, offset = pd.DataFrame(X).add_prefix("x"), X[::-1, 0]
     model = search(scoring="neg_brier_score", Cs=[1.0]).fit(X, y, offset=offset)
     loss = brier_score_loss(y, model.predict_proba(X, offset=offset)[:, 1])
     assert model.score(X, y, offset=offset) == pytest.approx(-loss)
-    assert model.fit(table, labels, offset=offset).score(
-        table, labels, offset=offset
-    ) == pytest.approx(-loss)
+    model.fit(table, y, offset=offset)
+    assert model.score(table, y, offset=offset) == pytest.approx(-loss)
 
 
 def test_defaults_suit_unscaled_and_imbalanced_data():

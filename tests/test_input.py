@@ -71,6 +71,9 @@ FORMS = {
     "pandas-object": lambda: frame("object", "category", "bool"),
     "pandas-sparse": lambda: frame(*[pd.SparseDtype(t, t(0)) for t in (float, int, bool)]),
     "pandas-fills": lambda: frame(*[pd.SparseDtype(float, fill) for fill in (np.nan, 0, 1)]),
+    "pandas-no-zero-fill": lambda: frame(
+        pd.SparseDtype(float, np.nan), pd.SparseDtype(int, 2), pd.SparseDtype(bool, True)
+    ),
     "polars": lambda: pl.DataFrame(X, NAMES),
     "polars-mixed": lambda: pl.DataFrame(X, NAMES).cast({"age": pl.UInt8, "member": pl.Boolean}),
     **{
@@ -243,6 +246,7 @@ DAYS = [datetime.date(2020, 1, 1)] * 200
         (frame().assign(visits=pd.array(with_item(y, None), "Int64")), "row 7.*'visits'"),
         (frame().assign(visits=pd.array(with_item(y, pd.NA), object)), "row 7.*'visits'"),
         (pl.DataFrame(with_value(np.nan), NAMES).fill_nan(None), "row 7.*'visits'"),
+        (frame().assign(visits=pd.arrays.SparseArray(with_item(y, np.nan))), "row 7.*'visits'"),
         (frame().assign(visits="1"), "'visits' of X holds text"),
         (frame().assign(visits=pd.Categorical(WORDS)), "'visits' of X holds text"),
         (frame().assign(visits=DAYS), "'visits' of X holds dates"),

@@ -86,7 +86,7 @@ def test_the_grid_spans_the_fit_whatever_the_units(raw, l1_ratio):
 def test_the_grid_stops_near_saturation(l1_ratio):
     wide, labels = make_data(n_rows=30, n_features=200)
     path = regularization_path(wide, labels, l1_ratio, Cs=20)
-    assert 3e-4 < path.deviance[-1] / path.deviance[0] < 3e-3
+    assert 3e-3 < path.deviance[-1] / path.deviance[0] < 8e-3
 
 
 @pytest.mark.parametrize("rows, options", [(X, {"penalty_factor": 0}), (np.zeros((200, 2)), {})])

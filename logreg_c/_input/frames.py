@@ -17,6 +17,8 @@ def from_pandas(frame: Any) -> Any:
         return frame.to_numpy(dtype=FLOAT32 if narrow else FLOAT64)
     if any(map(_omits_zeros, dtypes)):
         return _sparse_from_pandas(frame)
+    if all(dtype.kind in "fiub" for dtype in dtypes):
+        return frame.to_numpy(dtype=FLOAT64, na_value=np.nan)
     matrix = np.empty(frame.shape, order="F")
     for position, (label, column) in enumerate(frame.items()):
         matrix[:, position] = _pandas_column(label, column)

@@ -1,6 +1,7 @@
 """Encode labels of any type as sorted classes and float64 class indices."""
 
 import sys
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -23,7 +24,10 @@ def encode_labels(y: Any) -> Encoded:
         encoded = _encode_series(y)
         if encoded is not None:
             return encoded
-        y = as_array(y, "y") if hasattr(y, "shape") else _from_sequence(y)
+        if isinstance(y, list | tuple) and y and isinstance(y[0], str):
+            classes, targets = _encode_objects(y)
+            return classes.astype(str), targets
+        y = as_array(y, "y")
     if y.ndim != 1:
         y = _only_column(y)
     if y.size == 0:
@@ -34,14 +38,6 @@ def encode_labels(y: Any) -> Encoded:
     if kind == "c":
         raise ValueError(f"Complex data not supported: y has dtype {y.dtype}.")
     return (kind in "iubf" and encode_small_integers(y)) or _encode_by_search(y)
-
-
-def _from_sequence(y: Any) -> NDArray[Any]:
-    array = as_array(y, "y")
-    # NumPy would turn the NaN of ["a", nan] into a class called "nan".
-    if array.dtype.kind == "O" and set(map(type, array.flat)) <= {str, np.str_}:
-        return array.astype(str)
-    return array
 
 
 def _only_column(y: NDArray[Any]) -> NDArray[Any]:
@@ -80,7 +76,7 @@ def _encode_series(y: Any) -> Encoded | None:
     return classes, ranks.take(codes)
 
 
-def _encode_objects(labels: list[Any]) -> Encoded:
+def _encode_objects(labels: Sequence[Any]) -> Encoded:
     try:
         distinct = list(set(labels))
     except TypeError as error:
