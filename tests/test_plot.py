@@ -22,7 +22,10 @@ from sklearn.preprocessing import PolynomialFeatures
 import logreg_c
 from logreg_c import LogisticRegression, LogisticRegressionCV, plot, regularization_path
 
-pytestmark = pytest.mark.filterwarnings("error::UserWarning", "error::RuntimeWarning")
+# An older matplotlib's use of pyparsing raises deprecations that are UserWarnings too.
+pytestmark = pytest.mark.filterwarnings(
+    "error::UserWarning", "error::RuntimeWarning", "ignore::DeprecationWarning"
+)
 
 IRIS = load_iris(as_frame=True)
 X, SPECIES = IRIS.data, IRIS.target_names[IRIS.target]
