@@ -24,7 +24,7 @@ test: build $(VENV)/has-test $(VENV)/has-test-interop
 lint: $(VENV)/has-lint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/cython-lint $(CYTHON_SOURCES)
+	PATH="$(abspath $(BIN)):$$PATH" cython-lint $(CYTHON_SOURCES)
 	$(BIN)/mypy
 
 bench: build $(VENV)/has-bench
