@@ -50,6 +50,13 @@ def test_class_weights_multiply_sample_weights(class_weight, by_class):
     assert violation(X3, y3, model.coef_, model.intercept_, 1.0, weight=weight) < 1e-4
 
 
+@pytest.mark.parametrize("dtype", [bool, float, "M8[ns]"])
+def test_class_weights_are_keyed_by_labels_of_any_type(dtype):
+    labels = y.astype(dtype)
+    model = tight(class_weight={labels.max(): 3}).fit(X, labels)
+    assert_array_equal(model.coef_, tight(class_weight={1: 3}).fit(X, y).coef_)
+
+
 @pytest.mark.parametrize("class_weight", [None, "balanced"])
 def test_a_class_with_no_weight_is_as_if_absent(class_weight):
     rows, labels = make_data(4)

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Sequence
+from numbers import Number
 from typing import Any
 
 import numpy as np
@@ -81,24 +82,29 @@ def _encode_objects(labels: Sequence[Any]) -> Encoded:
         distinct = list(set(labels))
     except TypeError as error:
         raise ValueError(f"Unknown label type: each label must be one value ({error}).") from None
-    if all(isinstance(label, str) for label in distinct):
-        distinct.sort()
-        classes, ranks = np.array(distinct, dtype=object), list(range(len(distinct)))
-    else:
-        for row, label in enumerate(labels):
-            if label is None or type(label).__name__ == "NAType" or label != label:
-                raise _missing(row)
+    if any(map(_is_missing, distinct)):
+        raise _missing(next(row for row, label in enumerate(labels) if _is_missing(label)))
+    if all(isinstance(label, Number | np.bool_) for label in distinct):
         numbers = np.array(distinct)
-        if numbers.dtype.kind not in "iubf" or numbers.ndim != 1:
-            kinds = sorted({type(label).__name__ for label in distinct})
+        classes, ranks = encode_labels(numbers.astype(FLOAT64) if numbers.dtype == "O" else numbers)
+    else:
+        try:
+            distinct.sort()
+        except TypeError:
+            kinds = " and ".join(sorted({type(label).__name__ for label in distinct}))
             raise ValueError(
-                f"Unknown label type: y holds {' and '.join(kinds)}. "
-                "Labels must be all strings, or all whole numbers or booleans."
-            )
-        classes, positions = _encode_by_search(numbers)
-        ranks = positions.tolist()
-    rank_of = dict(zip(distinct, map(float, ranks), strict=True))
+                f"Unknown label type: y holds {kinds}, which cannot be put in order. Use labels "
+                "that are all strings, or all whole numbers."
+            ) from None
+        classes, ranks = np.fromiter(distinct, object), np.arange(len(distinct), dtype=FLOAT64)
+    rank_of = dict(zip(distinct, ranks.tolist(), strict=True))
     return classes, np.fromiter(map(rank_of.__getitem__, labels), FLOAT64, len(labels))
+
+
+def _is_missing(label: Any) -> bool:
+    if label is None or type(label).__name__ == "NAType":
+        return True
+    return bool(label != label or label in (np.inf, -np.inf))
 
 
 def _encode_by_search(y: NDArray[Any]) -> Encoded:

@@ -1,6 +1,7 @@
 """Convert dense input to floating point, refusing what is not a number."""
 
 import datetime
+from numbers import Number
 from typing import Any
 
 import numpy as np
@@ -28,6 +29,8 @@ def as_array(values: Any, name: str) -> NDArray[Any]:
         array = np.asarray(values)
     except ValueError as error:
         raise ValueError(f"{name} is not rectangular: its rows differ in length.") from error
+    if array.ndim == 0 and array.dtype.kind == "O" and not isinstance(values, Number):
+        raise ValueError(f"{name} must be array-like, but is of type {type(values).__name__}.")
     return np.asarray(values, dtype=object) if array.dtype.kind in "US" else array
 
 

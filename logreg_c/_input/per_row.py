@@ -67,7 +67,7 @@ def balanced_weights(class_totals: NDArray[np.float64]) -> NDArray[np.float64]:
 
 def listed_weights(class_weight: Mapping[Any, Any], classes: NDArray[Any]) -> NDArray[np.float64]:
     """A weight for each class from a dict, 1 where it gives none."""
-    labels = classes.tolist()
+    labels = list(classes) if classes.dtype.kind in "Mm" else classes.tolist()
     unlisted = [label for label in labels if label not in class_weight]
     # A spare key alone is harmless: a resample or a fold may lack one of the classes.
     if unlisted and (unknown := set(class_weight).difference(labels)):
