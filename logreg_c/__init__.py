@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from logreg_c._cv import LogisticRegressionCV as LogisticRegressionCV
     from logreg_c._estimator import LogisticRegression as LogisticRegression
     from logreg_c._export import load as load
+    from logreg_c._headers import get_include as get_include
     from logreg_c._path import RegularizationPath as RegularizationPath
     from logreg_c._path import regularization_path as regularization_path
     from logreg_c._textbook import binary_cross_entropy as binary_cross_entropy
@@ -36,6 +37,7 @@ _MODULE_OF = {
     "RegularizationPath": "logreg_c._path",
     "SeparationWarning": "logreg_c.exceptions",
     "binary_cross_entropy": "logreg_c._textbook",
+    "get_include": "logreg_c._headers",
     "gradient": "logreg_c._textbook",
     "gradient_descent": "logreg_c._textbook",
     "hypothesis": "logreg_c._textbook",

@@ -1,0 +1,1 @@
+API: object  # the capsule that logreg_c_import() opens
