@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Sequence
-from concurrent.futures import CancelledError, ThreadPoolExecutor
+from concurrent.futures import CancelledError, ThreadPoolExecutor, wait
 from dataclasses import dataclass
 from typing import Any
 
@@ -60,9 +60,16 @@ class Search:
 
         with ThreadPoolExecutor(n_workers) as pool:
             try:
-                return list(pool.map(work, folds))
+                futures = [pool.submit(work, fold) for fold in folds]
+                pending = set(futures)
+                while pending:  # A wait with no timeout can sleep through Ctrl-C.
+                    done, pending = wait(pending, timeout=0.05)
+                    for future in done:
+                        future.result()
+                return [future.result() for future in futures]
             finally:
                 abandoned.set()
+                pool.shutdown(cancel_futures=True)
 
     def _fit_fold(self, fold: Fold, bar: ProgressBar, abandoned: threading.Event) -> FoldFits:
         """The training rows are those of the whole set, with no weight on the others."""

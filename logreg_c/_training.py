@@ -60,7 +60,7 @@ class TrainingSet:
         if len(self.targets) != n_rows:
             raise length_error("y", len(self.targets), n_rows)
         if n_classes != 2:
-            _check_class_count(self.classes, n_rows, options.solver)
+            check_class_count(self.classes, n_rows, options.solver)
         self.n_scores = 1 if n_classes == 2 else n_classes
         self.offsets = as_offsets(offset, n_rows, self.n_scores)
         self.weights = self.sample_weights = as_weights(sample_weight, n_rows)
@@ -97,7 +97,7 @@ class TrainingSet:
         return weights
 
 
-def _check_class_count(classes: NDArray[Any], n_rows: int, solver: str) -> None:
+def check_class_count(classes: NDArray[Any], n_rows: int, solver: str) -> None:
     if len(classes) == 1:
         raise ValueError(
             "A fit needs samples of at least 2 classes in the data, but the data contains only "

@@ -1,4 +1,7 @@
+import _thread
+import itertools
 import pickle
+import time
 import warnings
 
 import numpy as np
@@ -179,6 +182,22 @@ def test_threads_change_nothing_and_pass_errors_on():
     with pytest.raises(ZeroDivisionError):
         model.fit(X, y)
     assert not [name for name in vars(model) if name.endswith("_")]
+
+
+@pytest.mark.parametrize("n_jobs", [None, 2])
+def test_ctrl_c_abandons_the_search(n_jobs):
+    calls = itertools.count()
+
+    def interrupt_once(*_):
+        if next(calls) == 0:
+            _thread.interrupt_main()
+        time.sleep(0.02)
+        return 0.0
+
+    model = search(Cs=np.logspace(-2, 2, 500), scoring=interrupt_once, n_jobs=n_jobs)
+    with pytest.raises(KeyboardInterrupt):
+        model.fit(X, y)
+    assert next(calls) < 500 and not hasattr(model, "coef_")
 
 
 def test_lasso_paths_are_stored_sparse():

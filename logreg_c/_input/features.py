@@ -36,7 +36,7 @@ class Features:
             X, self.columns = _unwrap(X)
         shape = X.shape
         if len(shape) != 2 or 0 in shape:
-            raise _shape_error(shape)
+            raise shape_error(shape)
         if type(X) is not np.ndarray:
             X = as_csr(X)
         elif not ((X.dtype is FLOAT64 or X.dtype is FLOAT32) and X.flags.aligned):
@@ -101,7 +101,7 @@ def _as_floats(X: NDArray[Any]) -> NDArray[Any]:
     return X.view(dtype) if X.dtype == dtype and X.flags.aligned else X.astype(dtype)
 
 
-def _shape_error(shape: tuple[int, ...]) -> ValueError:
+def shape_error(shape: tuple[int, ...]) -> ValueError:
     if len(shape) != 2:
         return ValueError(
             f"X must have two dimensions, rows by features, but has shape {shape}. Reshape your "
