@@ -1,5 +1,8 @@
 """Intervals, tests, marginal effects, hard data and the ways out of a logit result."""
 
+import pickle
+import warnings
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -49,6 +52,36 @@ def test_a_rescaled_timestamp_is_aliased_despite_its_rounding():
     with pytest.warns(UserWarning, match="Aliased"):
         result = logit("y ~ time + I(time / 3600) + end + known", data)
     assert result.aliased == ["I(time / 3600)", "known"]
+
+
+def test_rare_and_aliased_columns_are_told_apart_among_many_rows():
+    rng = np.random.default_rng(0)
+    x, y = rng.normal(size=70_000), np.arange(70_000) % 2
+    rare = np.isin(np.arange(70_000), [1, 2, 3])
+    assert logit(np.column_stack([x, rare]), y).aliased == []
+    assert logit(np.column_stack([x, x + rare]), y).aliased == []
+    with pytest.warns(UserWarning, match="Aliased"):
+        assert logit(np.column_stack([x, rare, x - rare]), y).aliased == ["x2"]
+
+
+def test_the_intercepts_profile_survives_a_timestamp():
+    result = logit("y ~ x + I(1.7e9 + age)", DATA)
+    limits = result.conf_int(method="profile")
+    # The intercept is all but a multiple of the timestamp's slope.
+    assert_allclose(limits.iloc[0], -1.7e9 * limits.iloc[2, ::-1], rtol=1e-5)
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_small_samples_give_the_limit_that_a_vanishing_penalty_approaches(seed):
+    rng = np.random.default_rng(seed)
+    X = np.column_stack([rng.normal(size=25), rng.random((25, 2)) < 0.2])
+    y = (X @ rng.normal(size=(3, 2 + seed % 2)) + rng.gumbel(size=(25, 2 + seed % 2))).argmax(1)
+    with warnings.catch_warnings(action="ignore", category=SeparationWarning):
+        result = logit(X * [100, 0.01, 1] + 1000, y)
+    ridge = logreg_c.LogisticRegression(C=1e9, tol=1e-8).fit(X, y).predict_proba(X)
+    assert_allclose(result.predict(), ridge if seed % 2 else ridge[:, 1], atol=1e-4)
+    assert_allclose((result.residuals() ** 2).sum(), result.deviance, atol=1e-6)
+    assert bool(result.separated) == (ridge.min() < 1e-7)
 
 
 def test_an_empty_cell_is_not_predicted():
@@ -149,6 +182,11 @@ def test_firth_adds_a_half_to_each_cell_of_a_table():
     table = {"exposed": [0, 1], "cases": [0, 7], "n": [12, 10]}
     result = logit("cases ~ exposed", table, trials="n", firth=True)
     assert_allclose(result.odds_ratios().odds_ratio, [0.5 / 12.5, 7.5 / 3.5 * 12.5 / 0.5])
+
+
+def test_a_firth_result_pickles():
+    result = logit("y ~ x + rare", RARE, firth=True)
+    assert str(pickle.loads(pickle.dumps(result)).summary()) == str(result.summary())
 
 
 def test_firths_fallback_search_finds_the_same_limits(monkeypatch):

@@ -1,6 +1,7 @@
 """Formulas, outcomes, missing values and refused options of logit."""
 
 import pickle
+import warnings
 
 import numpy as np
 import pandas as pd
@@ -59,16 +60,17 @@ def test_spellings_mean_what_they_do_in_r(formula, meant):
         ("y ~ log(x)", r"log\(x\) is nan"),
         ("y ~ C(group, levels=['a', 'b'])", "level 'c'"),
         ("y ~ C(age > 0)", "only the level"),
+        ("y ~ age + I(x * 1e-200)", r"Rescale I\(x"),
+        ("y ~ age + I(x * 1e200)", r"Rescale I\(x"),
+        ("y ~ np.where(x > 0, 'u', 'v')", r"C\(\)"),
         ("y ~ x +", "Cannot read"),
         ("x + age", "one outcome"),
         ("x ~ age", "fractions"),
         ("I(age > 0) ~ x", "in every row"),
     ],
 )
-@pytest.mark.filterwarnings("ignore:Data has categories")
-@pytest.mark.filterwarnings("ignore:Constructing a Categorical")
 def test_bad_formulas_name_their_cause(formula, message):
-    with pytest.raises(ValueError, match=message):
+    with pytest.raises(ValueError, match=message), warnings.catch_warnings(action="ignore"):
         logit(formula, DATA)
 
 

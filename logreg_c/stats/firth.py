@@ -10,7 +10,7 @@ from logreg_c._core.firth import Firth
 from logreg_c.stats.diagnostics import leverages
 from logreg_c.stats.information import Inverse, invert_information
 from logreg_c.stats.likelihood import Optimum, warn_unconfirmed
-from logreg_c.stats.sample import Floats, Indices, Sample, or_ones
+from logreg_c.stats.sample import Floats, Mask, Sample, or_ones
 
 
 class PenalisedLikelihood:
@@ -24,7 +24,7 @@ class PenalisedLikelihood:
     def __init__(self, sample: Sample, basis: Floats) -> None:
         self.sample, self._basis = sample, basis
         self.on_bound = np.zeros(len(basis), dtype=bool)
-        self._solver = Firth(sample.rows(sample.X @ basis))
+        self._columns = sample.X @ basis
         self._rescaling = -float(np.log(np.abs(basis.diagonal())).sum())  # it is triangular
         self._position = np.zeros(len(basis))
         self.optimum = self._maximise(self._position, basis[:0])
@@ -38,13 +38,16 @@ class PenalisedLikelihood:
         weights = or_ones(sample.weights, len(each)) + or_ones(sample.frequencies, len(each)) * each
         return invert_information(replace(sample, frequencies=weights, trials=None), coefficients)
 
-    def hold(self, indices: Indices, values: Floats | float, start: Floats) -> Optimum:
-        """The maximum with these coefficients held at these values."""
-        normals, triangle = np.linalg.qr(self._basis[indices].T)
-        wanted = np.linalg.solve(triangle.T, np.zeros(len(indices)) + values)
+    def hold(self, index: int, value: float, start: Floats) -> Optimum:
+        """The maximum with one coefficient held."""
+        row = self._basis[index]
         position = np.linalg.solve(self._basis, start)
-        position += normals @ (wanted - position @ normals)
-        return self._maximise(position, normals.T)
+        position += row * (value - row @ position) / (row @ row)
+        return self._maximise(position, row[None] / np.linalg.norm(row))
+
+    def without(self, chosen: Mask) -> Optimum:
+        """The maximum with some coefficients held at zero."""
+        return self._maximise(np.zeros(len(chosen)), np.linalg.qr(self._basis[chosen].T)[0].T)
 
     def within(self, origin: Floats, directions: Floats) -> Optimum:
         """The maximum over `origin` plus any mix of the columns of `directions`."""
@@ -55,10 +58,14 @@ class PenalisedLikelihood:
 
     def quick_limits(self, drop: float) -> Floats:
         """Profile limits (coefficients x 2) that need no search; NaN where one is needed."""
-        return self._solver.limits(self._position, np.ascontiguousarray(self._basis), drop)
+        return self._solver().limits(self._position, np.ascontiguousarray(self._basis), drop)
+
+    def _solver(self) -> Firth:
+        """A new one each time, so that a result pickles and can be shared between threads."""
+        return Firth(self.sample.rows(self._columns))
 
     def _maximise(self, position: np.ndarray, normals: np.ndarray) -> Optimum:
-        value, converged = self._solver.maximise(position, np.ascontiguousarray(normals))
+        value, converged = self._solver().maximise(position, np.ascontiguousarray(normals))
         if not converged:
             warn_unconfirmed("Firth's iteration stopped making progress")
         return Optimum(self._basis @ position, value + self._rescaling)

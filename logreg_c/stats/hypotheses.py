@@ -11,7 +11,7 @@ from scipy.special import chdtrc, log_softmax
 
 from logreg_c._input.numbers import as_float64
 from logreg_c.stats.firth import PenalisedLikelihood
-from logreg_c.stats.information import find_aliases
+from logreg_c.stats.information import find_aliases, screen_aliases
 from logreg_c.stats.likelihood import Likelihood
 from logreg_c.stats.model import Model, columns_named
 from logreg_c.stats.profile import require_likelihood_theory
@@ -46,9 +46,9 @@ def term_columns(model: Model, terms: str | list[str] | None) -> Mask:
 def maximum_without(model: Model, columns: Mask) -> tuple[float, int]:
     """The maximum without some columns, and the number of coefficients lost with them."""
     n_scores = model.sample.n_classes - 1
-    if model.firth:
-        held = np.flatnonzero(columns[model.kept_columns])
-        return model.likelihood.hold(held, 0.0, np.zeros(len(model.coefficients))).value, len(held)
+    if isinstance(model.likelihood, PenalisedLikelihood):
+        held = columns[model.kept_columns]
+        return model.likelihood.without(held).value, int(held.sum())
     value, rank = ordinary_maximum(model.study.sample, ~columns)
     return value, n_scores * (model.sample.X.shape[1] - rank)
 
@@ -57,7 +57,7 @@ def ordinary_maximum(sample: Sample, columns: Mask) -> tuple[float, int]:
     """The maximum over some columns, and their rank. One that was aliased may now count."""
     if columns.any():
         reduced = sample.with_columns(columns)
-        if (kept := ~find_aliases(reduced).dependent).any():
+        if (kept := ~screen_aliases(reduced).dependent).any():
             return Likelihood(reduced.with_columns(kept)).optimum.value, int(kept.sum())
     return value_at(sample, np.zeros(sample.n_coefficients)), 0
 

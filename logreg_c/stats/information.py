@@ -6,6 +6,7 @@ import numpy as np
 from scipy.linalg.lapack import dpotrf, dtrtri
 from scipy.special import softmax
 
+from logreg_c._core.errors import DataError
 from logreg_c._core.moments import derivatives
 from logreg_c.stats.sample import Floats, Mask, Sample, or_ones
 
@@ -17,6 +18,8 @@ _ALIASED_SPREAD = 1e-10
 _ALIASED_ROUNDING = 1e-14
 _NEGLIGIBLE = 1e-7
 _BLOCK_ROWS = 4096
+_SCREEN_STRIDE = 61
+_LARGEST = 1e110  # of a column; squares of more, or of less than its inverse, leave float64
 
 
 @dataclass(frozen=True)
@@ -37,13 +40,18 @@ def invert_information(sample: Sample, coefficients: Floats, free: Mask | None =
     size = sample.n_coefficients
     chosen = np.arange(size) if free is None else np.flatnonzero(free)
     dependent = np.zeros(size, dtype=bool)
-    hessian = _centred_hessian(sample, coefficients)
+    try:
+        hessian = _centred_hessian(sample, coefficients)
+    except DataError:  # the core numbers the columns without the intercept
+        _refuse_extreme_columns(sample.X)
+        raise
     inverse = _inverse_cholesky(sample, hessian if free is None else hessian[free][:, free], chosen)
     if inverse is not None:
         factor = np.zeros((size, len(chosen)))
         factor[chosen] = inverse
         return Inverse(_uncentre(sample, factor), dependent, np.zeros((size, 0)))
 
+    _refuse_extreme_columns(sample.X)
     triangle = _centred_triangle(sample, coefficients)
     spreads = np.linalg.norm(triangle, axis=0)
     sizes = _raw_sizes(sample, spreads)
@@ -73,6 +81,20 @@ def find_aliases(sample: Sample) -> Inverse:
     return invert_information(plain, np.zeros(plain.n_coefficients))
 
 
+def screen_aliases(sample: Sample) -> Inverse:
+    """`find_aliases`, or that of a few rows if those already show that there are none."""
+    if len(sample.X) >= _SCREEN_STRIDE * max(1000, 10 * sample.X.shape[1]):
+        few = sample.X[::_SCREEN_STRIDE]
+        # A rare level, which those rows miss, adds some rows of its own.
+        missed = np.flatnonzero((few == few[0]).all(axis=0))[int(sample.has_intercept) :]
+        extra = [sample.X[np.flatnonzero(sample.X[:, j] != few[0, j])[:4]] for j in missed]
+        few = np.vstack([few, *extra])
+        aliases = find_aliases(Sample(few, sample.has_intercept, np.zeros(len(few)), 2))
+        if not aliases.dependent.any():
+            return aliases
+    return find_aliases(sample)
+
+
 def moves(functions: Floats, directions: Floats) -> Mask:
     """Which linear functions (rows) change, beyond rounding, along some direction (column)."""
     change = np.abs(functions @ directions)
@@ -98,7 +120,7 @@ def _centred_hessian(sample: Sample, coefficients: Floats) -> Floats:
 
 def _inverse_cholesky(sample: Sample, hessian: Floats, chosen: np.ndarray) -> Floats | None:
     spreads = np.sqrt(np.abs(hessian.diagonal()))
-    if not len(hessian) or not spreads.all():
+    if not len(hessian) or not 1 / _LARGEST < spreads.min() <= spreads.max() < _LARGEST:
         return None
     if (spreads < 1e3 * _ALIASED_ROUNDING * spreads[0] * _centres(sample)[chosen]).any():
         return None
@@ -108,6 +130,12 @@ def _inverse_cholesky(sample: Sample, hessian: Floats, chosen: np.ndarray) -> Fl
     inverse = dtrtri(triangle)[0]
     well_conditioned = np.abs(inverse).max() < _LARGEST_CHOLESKY_CONDITION
     return inverse / spreads[:, None] if well_conditioned else None
+
+
+def _refuse_extreme_columns(X: Floats) -> None:
+    for column, size in enumerate(np.maximum(X.max(axis=0), -X.min(axis=0))):
+        if size and not 1 / _LARGEST < size < _LARGEST:
+            raise DataError(f"values of size {size:g} are beyond what can be computed with", column)
 
 
 def _centred_triangle(sample: Sample, coefficients: Floats) -> Floats:

@@ -1,5 +1,6 @@
 """Maximise the ordinary likelihood on the compiled core, and take the limit under separation."""
 
+from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -7,8 +8,8 @@ import numpy as np
 
 from logreg_c._core import fit as core
 from logreg_c.exceptions import warn
-from logreg_c.stats.information import Inverse, invert_information
-from logreg_c.stats.sample import Floats, Indices, Mask, Sample
+from logreg_c.stats.information import Inverse, find_aliases, invert_information
+from logreg_c.stats.sample import Floats, Mask, Sample
 from logreg_c.stats.separation import Separation
 
 _TOLERANCE = 1e-8
@@ -35,7 +36,7 @@ class Likelihood:
         self._whole, self.sample, self._bounds = sample, sample, bounds
         self.separation: Separation | None = None
         self.optimum, status = _solve(sample, bounds, start)
-        if status == core.SEPARATED:
+        if status in (core.SEPARATED, core.STALLED):
             status = self._take_limit()
         if status != core.CONVERGED:
             warn_unconfirmed(
@@ -56,11 +57,14 @@ class Likelihood:
         free = None if self._bounds is None else ~self.on_bound
         return invert_information(self.sample, self.optimum.coefficients, free)
 
-    def hold(self, indices: Indices, values: Floats | float, start: Floats) -> Optimum:
-        """The maximum with these coefficients held at these values."""
+    def hold(self, index: int, value: float, start: Floats) -> Optimum:
+        """The maximum with one coefficient held."""
+        is_intercept = self._whole.has_intercept and index % self._whole.X.shape[1] == 0
+        if is_intercept or self.inverse.null_space[index].any():
+            return self._hold_in_orthonormal_columns(index, value, start)
         lower, upper = _unbounded(len(start))
-        lower[indices] = upper[indices] = values
-        if self.separation is None or self.inverse.null_space[indices].any():
+        lower[index] = upper[index] = value
+        if self.separation is None:
             return Likelihood(self._whole, (lower, upper), start).optimum
         # The same rows stay separated, so the limit need not be found again.
         idle = self.inverse.dependent
@@ -70,6 +74,25 @@ class Likelihood:
     def quick_limits(self, drop: float) -> Floats:
         """Profile limits (coefficients x 2) that need no search; NaN where one is needed."""
         return np.full((self.sample.n_coefficients, 2), np.nan)
+
+    def _hold_in_orthonormal_columns(self, index: int, value: float, start: Floats) -> Optimum:
+        """For fits in which an intercept may be held, and so the core cannot centre."""
+        column = index % self._whole.X.shape[1]
+        # Turned so that only one of the new columns moves the held coefficient.
+        turn = np.linalg.qr(self._orthonormaliser[[column]].T, mode="complete")[0]
+        basis = self._orthonormaliser @ np.roll(turn, column, axis=1)
+        turned = replace(self._whole, X=self._whole.X @ basis, has_intercept=False)
+        basis = np.kron(np.eye(turned.n_classes - 1), basis)
+        lower, upper = _unbounded(len(start))
+        lower[index] = upper[index] = value / basis[index, index]
+        # Far along a separating direction there is no curvature left to steer by.
+        hint: np.ndarray | None = None if self.separation else np.linalg.solve(basis, start)
+        held = Likelihood(turned, (lower, upper), hint).optimum
+        return Optimum(basis @ held.coefficients, held.value)
+
+    @cached_property
+    def _orthonormaliser(self) -> Floats:
+        return find_aliases(self._whole).factor
 
     def _take_limit(self) -> int:
         size = self.sample.n_coefficients
@@ -82,16 +105,16 @@ class Likelihood:
         lower = np.where(separation.direction, -np.inf, lower)
         upper = np.where(separation.direction, np.inf, upper)
         self._bounds = lower, upper
-        origin = np.clip(np.zeros(size), lower, upper)
+        reached = self.optimum.coefficients
         if separation.is_complete:
-            self.optimum = Optimum(origin, 0.0)
+            self.optimum = Optimum(reached, 0.0)
             self.inverse = Inverse(np.zeros((size, 0)), np.ones(size, dtype=bool), np.eye(size))
             return core.CONVERGED
         if self.sample.n_classes > 2:
             # Classes that are ruled out would draw the solver along the directions left idle.
             idle = invert_information(self.sample, np.zeros(size), lower < upper).dependent
-            lower, upper = np.where(idle, origin, lower), np.where(idle, origin, upper)
-        self.optimum, status = _solve(self.sample, (lower, upper), None)
+            lower, upper = np.where(idle, reached, lower), np.where(idle, reached, upper)
+        self.optimum, status = _solve(self.sample, (lower, upper), reached)
         return status
 
 

@@ -8,10 +8,11 @@ import numpy as np
 import pandas as pd
 from scipy.special import softmax
 
+from logreg_c._core.errors import DataError
 from logreg_c.stats.covariance import sandwich
 from logreg_c.stats.encoders import Encoder
 from logreg_c.stats.firth import PenalisedLikelihood
-from logreg_c.stats.information import find_aliases, moves
+from logreg_c.stats.information import find_aliases, moves, screen_aliases
 from logreg_c.stats.likelihood import Likelihood
 from logreg_c.stats.outcomes import Outcome
 from logreg_c.stats.sample import Floats, Indices, Mask, Sample, add_offsets
@@ -39,7 +40,11 @@ class Model:
         self, study: Study, firth: bool, cov: str | None, bounds: tuple[Floats, Floats] | None
     ) -> None:
         self.study, self.firth, self.cov, self.is_bounded = study, firth, cov, bounds is not None
-        self.aliases = find_aliases(study.sample)
+        try:
+            self.aliases = (find_aliases if firth else screen_aliases)(study.sample)
+        except DataError as error:
+            name = study.encoder.columns[error.column or 0]
+            raise ValueError(f"Rescale {name}: {error}.") from None
         self.kept_columns = ~self.aliases.dependent
         if not self.kept_columns.any():
             raise ValueError("Every column of the model is zero, and there is no intercept.")

@@ -62,7 +62,7 @@ def _search(model: Model, j: int, side: int, z: float) -> float:
 
     for _ in range(_MOST_FITS):
         guess = start + trend * (distance - last[0]) if last else start
-        optimum = likelihood.hold(np.array([j]), origin + unit * distance, guess)
+        optimum = likelihood.hold(j, origin + unit * distance, guess)
         excess = np.sqrt(2 * max(likelihood.optimum.value - optimum.value, 0.0)) - z
         inside, outside = (distance, outside) if excess < 0 else (inside, distance)
         proposal = np.nan

@@ -10,7 +10,7 @@ from logreg_c.stats.sample import Floats, Mask, Sample, or_ones
 # Margins are those of unit-length rows, along directions with entries of at most 1.
 _POSITIVE_MARGIN = 1e-8
 _SOLVER_TOLERANCE = 1e-10
-_RULED_OUT = -1e4  # an offset that makes a class's probability exactly 0
+_RULED_OUT = -1e6  # an offset that makes a class's probability exactly 0
 
 
 class Separation:

@@ -176,7 +176,9 @@ cdef class Firth:
         factorise(self.curvature.data, self.size, 0, self.scratch.data, True)
         return 0
 
-    cdef void solve_for(self, const double *factor, const double *vector, double *out) noexcept nogil:
+    cdef void solve_for(
+        self, const double *factor, const double *vector, double *out
+    ) noexcept nogil:
         assign(1, vector, out, self.n_features)
         out[self.n_features] = 0
         solve(factor, self.size, out)
@@ -225,7 +227,9 @@ cdef class Firth:
             simd.axpy(-multipliers[i], solved + i * self.size, self.step.data, n)
         return simd.dot(self.gradient.data, self.step.data, n)
 
-    cdef double reach_limit(self, const double *function, double side, double target) except? -1 nogil:
+    cdef double reach_limit(
+        self, const double *function, double side, double target
+    ) except? -1 nogil:
         """Venzon and Moolgavkar's iteration from `point`: the function's extreme at `target`."""
         cdef Py_ssize_t n = self.n_features
         cdef double *heading = self.trial.data
