@@ -29,7 +29,7 @@ cdef enum:
 
 # Squared lengths of a last step, in standard errors. A limit errs by about the square of the step.
 cdef double MAXIMUM_FOUND = 1e-17
-cdef double LIMIT_FOUND = 1e-6
+cdef double LIMIT_FOUND = 3e-5
 cdef double SINGULAR = 1e-14
 
 
