@@ -13,6 +13,9 @@ WINDOWS = sys.platform == "win32"
 # Apple's compiler has no OpenMP of its own: the macOS wheels pass libomp's flags in CFLAGS.
 OPENMP = os.environ.get("LOGREG_C_OPENMP") != "0" and sys.platform != "darwin"
 
+# Flags given in CFLAGS, for a sanitizer say, are left in charge.
+OPTIMISE = [] if "-O" in os.environ.get("CFLAGS", "") else ["-O3", "-g0"]
+
 # Directives in a file's header would not reach the inline functions of a .pxd.
 DIRECTIVES = {
     "language_level": 3,
@@ -26,11 +29,13 @@ DIRECTIVES = {
 
 def extension(path: Path) -> Extension:
     """The module that a .pyx becomes: its path under src/ is its name."""
-    sources, headers = [path], [KERNELS / "kernels.h", *SOURCE.parent.glob("logreg_c/include/*.h")]
-    compile_args, link_args = ["/O2", "/std:c11"] if WINDOWS else ["-O3", "-g0"], []
+    sources, headers = [path], [KERNELS / "kernels.h"]
+    compile_args, link_args = ["/O2", "/std:c11"] if WINDOWS else [*OPTIMISE], []
     if path.stem == "kernels":
         sources += sorted(KERNELS.glob("*.c"))
         headers += KERNELS.glob("*.h")
+    if path.stem == "capi":
+        headers.append(Path("logreg_c/include/logreg_c.h"))
     if path.stem == "threads" and OPENMP:
         compile_args.append("/openmp" if WINDOWS else "-fopenmp")
         link_args += [] if WINDOWS else ["-fopenmp"]

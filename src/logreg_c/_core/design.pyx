@@ -31,6 +31,7 @@ cdef struct Array:
 cdef Array describe(array, int ndim) except *:
     cdef Py_buffer view
     cdef Array found
+    memset(&found, 0, sizeof(found))
     PyObject_GetBuffer(array, &view, PyBUF_RECORDS_RO)
     try:
         if view.ndim != ndim:

@@ -8,12 +8,12 @@ from libc.math cimport INFINITY, fabs, isfinite, isnan, log
 
 from logreg_c._core.memory cimport Buffer, new_buffer, zeros
 from logreg_c._core.objective cimport Objective
-from logreg_c._core.penalty cimport Penalty, bounded, is_interior, l1_of, l2_of, violation
+from logreg_c._core.penalty cimport Penalty, Terms, bounded, is_interior, l1_of, l2_of, violation
 from logreg_c._core.point cimport Point
 from logreg_c._core.rows cimport Rows
 from logreg_c._core.solvers cimport monitor as statuses
 from logreg_c._core.solvers.choice cimport Minimiser
-from logreg_c._core.solvers.costs cimport COUPLED, Sampling, is_affordable
+from logreg_c._core.solvers.costs cimport Sampling, is_affordable, proximal_work
 from logreg_c._core.solvers.monitor cimport Monitor
 from logreg_c._core.solvers.progress cimport Goal
 from logreg_c._core.solvers.working_set cimport WorkingSet
@@ -153,7 +153,7 @@ cdef class Problem:
             return INFINITY
         cdef Buffer lower = new_buffer(), upper = new_buffer()
         cdef Py_ssize_t j, size = self.objective.size
-        cdef double steepest = 0
+        cdef double steepest = 0, value, slope
         lower.resize(size)
         upper.resize(size)
         # Fit whatever has no L1 term, with the rest held where an infinite one would put it.
@@ -173,11 +173,10 @@ cdef class Problem:
         )
         self.penalty.terms.l1 = 0
         for j in range(size):
-            if held.terms.l1_factors[j] > 0 and self.point.theta[j] == 0:
-                steepest = max(
-                    steepest,
-                    fabs(violation(&self.penalty.terms, j, 0, self.point.gradient[j])) / held.terms.l1_factors[j],
-                )
+            value = self.point.theta[j]
+            slope = violation(&self.penalty.terms, j, value, self.point.gradient[j])
+            if held.terms.l1_factors[j] > 0:  # held at zero or at a bound, it can only move outwards
+                steepest = max(steepest, fabs(slope) / held.terms.l1_factors[j])
         return self.objective.unit * l1_ratio / (steepest * (1 + 1e-6)) if steepest > 0 else INFINITY
 
     cdef bint evaluate_null_model(self) except -1:
@@ -200,7 +199,9 @@ cdef class Problem:
             self.penalty.terms.l1 > 0 and solver != "gd" and not self.objective.rows.remote
             and self.objective.n_features > 100 and (
                 self.objective.n_features > self.objective.rows.n_rows
-                or not is_affordable(self.objective, COUPLED, self.objective.size, Sampling(1, True))
+                or not is_affordable(
+                    self.objective, proximal_work(self.objective, self.objective.size, Sampling(1, True))
+                )
             )
         )
         cdef Py_ssize_t j, stride = sample_stride(self.objective)
@@ -242,15 +243,23 @@ cdef class Problem:
     cdef int check_magnitudes(self) except -1:
         """The first gradient shows any NaN or unusable magnitude, at no cost in passes."""
         cdef const double[::1] gradient = self.point.gradient
+        cdef const Terms *terms = &self.penalty.terms
+        cdef Buffer extents = None
         cdef Py_ssize_t j, column
         if not (dot(&gradient[0], &gradient[0], gradient.shape[0]) < LARGEST ** 2 and isfinite(self.point.loss)):
             self.given.refuse_unusable(LARGEST)
             if not isfinite(self.point.loss):
                 raise DataError("the offsets or bounds are too large to compute with")
-        for j in range(gradient.shape[0] if self.penalty.terms.l2 < 1e-200 or self.penalty.leaves_features_free() else 0):
-            if l1_of(&self.penalty.terms, j) < fabs(gradient[j]) < 1e-140 and l2_of(&self.penalty.terms, j) < 1e-200:
+        if self.penalty.terms.l2 > 1e-200 and not self.penalty.leaves_features_free():
+            return 0
+        for j in range(gradient.shape[0] - self.objective.n_scores):
+            if l1_of(terms, j) < fabs(gradient[j]) < 1 / LARGEST and l2_of(terms, j) < 1e-200:
+                if extents is None:
+                    extents = zeros(self.objective.n_features + 1)
+                    self.objective.find_extents(extents.data)
                 column = j // self.objective.n_scores
-                raise DataError(f"column {column} of X is too small to compute with; rescale it", column)
+                if extents.data[column] < 1 / LARGEST:
+                    raise DataError(f"column {column} of X is too small to compute with; rescale it", column)
         return 0
 
     cdef int extrapolate(self, double log_C) except -1:

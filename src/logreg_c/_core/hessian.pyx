@@ -66,7 +66,7 @@ cdef class Gram(LossTask):
                 for k in range(1, self.n_scores if self.coupled else 1):
                     curvature += lane.curvatures[i * width + k]
                 rows[count], inflation[count] = block.start + i, curvature
-                count += curvature > quota * chance(block.start + i)
+                count += curvature > quota * chance(self.first_row + block.start + i + 1)
                 if count == PANEL_ROWS or (count and i == block.count - 1):
                     for k in range(count):
                         inflation[k] = max(1, quota / inflation[k])

@@ -3,7 +3,7 @@
 import numpy as np
 
 from logreg_c._core.hessian cimport Hessian
-from logreg_c._core.kernels cimport PLAIN, matrix_step
+from logreg_c._core.kernels cimport matrix_step
 from logreg_c._core.memory cimport Buffer, zeros
 from logreg_c._core.objective cimport Objective
 from logreg_c._core.penalty cimport Penalty
@@ -19,12 +19,16 @@ def column_deviations(Rows rows not None):
     cdef const double *totals
     with nogil:
         objective.evaluate(&theta[0], &gradient[0])
-        totals = objective.moments(PLAIN)
+        totals = objective.moments(False)
     first, second = np.array(<double[:2 * size]><double *>totals).reshape(2, size) / totals[size - 1]
     if not np.isfinite(second).all():
         rows.refuse_unusable(1e120)
     variances = second - first * first
-    return np.sqrt(np.where(variances > 1e-13 * second, variances, 0))[:size - 1]
+    deviations = np.sqrt(np.where(variances > 1e-13 * second, variances, 0))
+    if second.min() < 1e-290:  # a square may have underflowed
+        objective.find_extents(&theta[0])
+        deviations = np.where(second < 1e-290, theta, deviations)
+    return deviations[:size - 1]
 
 
 def derivatives(Rows rows not None, coef, intercept, centre):

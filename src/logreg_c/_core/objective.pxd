@@ -22,7 +22,11 @@ cdef class Gradient(LossTask):
 
 
 cdef class Moments(LossTask):
-    cdef int first_transform
+    cdef bint with_sizes
+
+
+cdef class Sizes(Task):
+    pass
 
 
 cdef class Objective:
@@ -31,6 +35,7 @@ cdef class Objective:
     cdef double constant, unit, pass_work
     cdef Gradient gradient_task
     cdef Moments moments_task
+    cdef Sizes sizes_task
     cdef bint tracks_change, evaluated
 
     cdef double loss, probability_change, margin_change
@@ -38,5 +43,6 @@ cdef class Objective:
 
     cdef int evaluate(self, const double *theta, double *gradient) except -1 nogil
     cdef int prepare(self, LossTask task) except -1 nogil
-    cdef const double *moments(self, int first_transform) except NULL nogil
+    cdef const double *moments(self, bint with_sizes) except NULL nogil
+    cdef double find_extents(self, double *extents) except -1 nogil
     cdef double *evaluated_point(self) noexcept nogil

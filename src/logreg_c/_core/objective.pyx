@@ -5,7 +5,7 @@ A model, theta, is one flat vector: (features + 1) x scores, with the intercepts
 
 from libc.string cimport memcpy, memset
 
-from logreg_c._core.kernels cimport PLAIN, SQUARE, LossBlock, simd
+from logreg_c._core.kernels cimport ABSOLUTE, PLAIN, SQUARE, LossBlock, simd
 from logreg_c._core.memory cimport new_buffer, zeros
 from logreg_c._core.sweep cimport copy_rows, pass_work
 
@@ -62,13 +62,28 @@ cdef class Gradient(LossTask):
 
 
 cdef class Moments(LossTask):
-    """Totals: curvature times transform(x), then curvature times x squared, for each variable."""
+    """Totals, for each variable: curvature times x; times x squared; if `with_sizes`, times |x|."""
 
     cdef void visit(self, Design design, const RowData *data, Block *block, Lane *lane) noexcept nogil:
-        cdef Py_ssize_t size = (self.n_features + 1) * self.width
-        self.find_curvatures(design, data, block, lane, lane.totals + 2 * size)
-        self.accumulate(design, block, self.first_transform, lane.curvatures, lane.totals)
+        cdef Py_ssize_t size = (self.n_features + 1) * self.width, i
+        self.find_curvatures(design, data, block, lane, lane.totals + self.n_totals - self.width - 1)
+        for i in range(block.count * self.width if self.with_sizes else 0):
+            lane.curvatures[i] += 1e-200  # so that every column has a size
+        self.accumulate(design, block, PLAIN, lane.curvatures, lane.totals)
         self.accumulate(design, block, SQUARE, lane.curvatures, lane.totals + size)
+        if self.with_sizes:
+            self.accumulate(design, block, ABSOLUTE, lane.curvatures, lane.totals + 2 * size)
+
+
+cdef class Sizes(Task):
+    """Totals: for each column, the sum of |x| over the rows with weight, then that of x squared."""
+
+    cdef void visit(self, Design design, const RowData *data, Block *block, Lane *lane) noexcept nogil:
+        cdef Py_ssize_t i
+        for i in range(block.count):
+            lane.scores[i] = data.weights[block.start + i] > 0 if data.weights else 1
+        self.accumulate(design, block, ABSOLUTE, lane.scores, lane.totals)
+        self.accumulate(design, block, SQUARE, lane.scores, lane.totals + self.n_features + 1)
 
 
 cdef class Objective:
@@ -85,8 +100,10 @@ cdef class Objective:
         self.gradient_task.n_totals = (self.n_features + 2) * self.width + 1
         self.moments_task = Moments.__new__(Moments)
         self.moments_task.shape(self.n_features, self.n_scores)
-        self.moments_task.n_totals = (2 * self.n_features + 3) * self.width + 1
         self.moments_task.unpacks = True
+        self.sizes_task = Sizes.__new__(Sizes)
+        self.sizes_task.shape(self.n_features, 1)
+        self.sizes_task.n_totals, self.sizes_task.unpacks = 2 * self.n_features + 2, True
         self.curvature_totals = zeros(self.n_scores)
         self.pass_work = pass_work(rows.design, self.width) / rows.stride + 3. * self.size
         self.tracks_change = tracks_change
@@ -123,8 +140,22 @@ cdef class Objective:
             memcpy(task.coef.resize(size), self.evaluated_point(), 8 * size)
         return 0
 
-    cdef const double *moments(self, int first_transform) except NULL nogil:
+    cdef const double *moments(self, bint with_sizes) except NULL nogil:
         """The totals of `Moments` at the point last evaluated, padded to `width`."""
         self.prepare(self.moments_task)
-        self.moments_task.first_transform = first_transform
+        self.moments_task.with_sizes = with_sizes
+        self.moments_task.n_totals = ((2 + with_sizes) * (self.n_features + 1) + 1) * self.width + 1
         return self.rows.run(self.moments_task)
+
+    cdef double find_extents(self, double *extents) except -1 nogil:
+        """Write the typical size of each column where it is not at its centre, the ones included.
+
+        Returns the fewest rows, in effect, in which any column is away from its centre.
+        """
+        cdef const double *sums = self.rows.run(self.sizes_task)
+        cdef Py_ssize_t j, count = self.n_features + 1
+        cdef double fewest = sums[count - 1]
+        for j in range(count):
+            extents[j] = sums[count + j] / sums[j] if sums[count + j] > 0 else sums[j]
+            fewest = min(fewest, sums[j] / extents[j] if extents[j] > 0 else 0)
+        return fewest

@@ -97,7 +97,8 @@ cdef int predict_into(
         if not (np.isfinite(coef).all() and np.isfinite(intercept).all()):
             raise DataError("the model's coefficients contain NaN or infinity")
         if offsets is not None and not np.isfinite(offsets).all():
-            raise DataError("offset contains NaN or infinity")
+            row_number = np.argmin(np.isfinite(offsets)) // n_scores
+            raise DataError(f"offset must be finite, but is NaN or infinity at row {row_number}")
         raise DataError("a score overflows: X or the coefficients are too large")
     return 0
 

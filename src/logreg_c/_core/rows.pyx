@@ -68,10 +68,10 @@ cpdef refuse_value(tuple found):
     row, column, value = found
     place = f"at row {row}, column {column}"
     if isnan(value):
-        raise DataError(f"X contains NaN {place}; drop or impute missing values", column)
+        raise DataError(f"Input X contains NaN {place}; drop or impute missing values", column)
     if not isfinite(value):
-        raise DataError(f"X contains infinity {place}", column)
-    raise DataError(f"X contains {value:g} {place}, too large to compute with; rescale it", column)
+        raise DataError(f"Input X contains infinity {place}", column)
+    raise DataError(f"Input X contains {value:g} {place}, too large to compute with; rescale it", column)
 
 
 cdef class Rows:

@@ -4,7 +4,7 @@ from libc.math cimport INFINITY, fabs
 from libc.string cimport memset
 
 from logreg_c._core.design cimport Block, Design
-from logreg_c._core.kernels cimport ABSOLUTE
+from logreg_c._core.kernels cimport ABSOLUTE, PLAIN
 from logreg_c._core.memory cimport zeros
 from logreg_c._core.penalty cimport Terms, l1_of, l2_of, lower_of, upper_of
 from logreg_c._core.sweep cimport Lane, RowData, Task
@@ -54,6 +54,40 @@ cdef bint separates(Objective objective, const double[::1] direction) except -1:
     return objective.rows.peaks[0] > 1e-3 and totals[task.coef.size] <= ROUNDING * terms
 
 
+cdef class Agreement(Task):
+    """Totals: x times +1 in a variable's own class and -1 elsewhere; then |x|. Over weighted rows."""
+
+    cdef void visit(self, Design design, const RowData *data, Block *block, Lane *lane) noexcept nogil:
+        cdef Py_ssize_t i, k, at, width = self.width
+        cdef double y, used
+        for i in range(block.count):
+            y = data.targets[block.start + i]
+            used = data.weights[block.start + i] > 0 if data.weights else 1
+            for k in range(width):
+                at = i * width + k
+                lane.scores[at] = used * (2 * y - 1 if width == 1 else 1 if y == k else -1)
+                lane.residuals[at] = used
+        self.accumulate(design, block, PLAIN, lane.scores, lane.totals)
+        self.accumulate(design, block, ABSOLUTE, lane.residuals, lane.totals + self.n_totals // 2)
+
+
+cdef double[::1] one_sided_columns(Objective objective):
+    """A direction made of the columns whose sign always agrees with one class, or never does."""
+    cdef Agreement task = Agreement.__new__(Agreement)
+    cdef double[::1] direction = zeros(objective.size)
+    cdef Py_ssize_t j, at, half = (objective.n_features + 1) * objective.width
+    cdef const double *totals
+    task.shape(objective.n_features, objective.n_scores)
+    task.n_totals, task.unpacks = 2 * half, True
+    with nogil:
+        totals = objective.rows.run(task)
+    for j in range(objective.size - objective.n_scores):
+        at = j // objective.n_scores * objective.width + j % objective.n_scores
+        if fabs(totals[at]) >= (1 - 1e-12) * totals[half + at] > 0:
+            direction[j] = objective.rows.n_weighted / totals[at]
+    return direction
+
+
 cdef bint is_open(const Terms *terms, Py_ssize_t j, double direction) noexcept nogil:
     """Whether a variable can go on for ever at no cost."""
     cdef double end = upper_of(terms, j) if direction > 0 else -lower_of(terms, j)
@@ -62,17 +96,15 @@ cdef bint is_open(const Terms *terms, Py_ssize_t j, double direction) noexcept n
 
 cdef list separating_features(Objective objective, Penalty penalty, const double[::1] direction):
     """The features of a separating direction near this one, or an empty list."""
-    cdef Py_ssize_t j, at, n_scores = objective.n_scores, n_kept, n_tried = -1
-    cdef Py_ssize_t second = (objective.n_features + 1) * objective.width
+    cdef Py_ssize_t j, n_scores = objective.n_scores, n_kept, n_tried = -1
     cdef double[::1] effects = zeros(objective.size), cleaned = zeros(objective.size)
-    cdef const double *moments
+    cdef double[::1] extents = zeros(objective.n_features + 1)
     cdef double largest = 0, share
     with nogil:
-        moments = objective.moments(ABSOLUTE)
+        objective.find_extents(&extents[0])
     for j in range(objective.size):
-        at = j // n_scores * objective.width + j % n_scores
         if is_open(&penalty.terms, j, direction[j]):
-            effects[j] = fabs(direction[j]) * (moments[second + at] / moments[at] if moments[at] else 1)
+            effects[j] = fabs(direction[j]) * extents[j // n_scores]
             largest = max(largest, effects[j])
     # A solver's direction also holds small corrections to the part of the model that has an optimum.
     for share in (1e-6, 1e-3, 0.1):

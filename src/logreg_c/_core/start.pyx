@@ -2,7 +2,6 @@
 
 from libc.math cimport NAN, fabs, isfinite, log
 
-from logreg_c._core.kernels cimport ABSOLUTE
 from logreg_c._core.memory cimport zeros
 from logreg_c._core.penalty cimport bounded, l2_of
 from logreg_c._core.solvers.choice cimport Minimiser
@@ -85,23 +84,17 @@ cdef bint fit_sample(Objective objective, Penalty penalty, Point point, Py_ssize
     if not rows.total_weight > 0:
         return True
     cdef Objective sample = Objective(rows, objective.constant)
-    cdef Py_ssize_t j, at, second = (sample.n_features + 1) * sample.width
     cdef Buffer ridge = zeros(sample.size)
-    cdef const double *moments
-    cdef double extent, curvature
-    cdef bint rare = False
+    cdef double[::1] extents = zeros(sample.n_features + 1)
+    cdef Py_ssize_t j
+    cdef bint rare
     with nogil:
-        sample.evaluate(&point.theta[0], &point.gradient[0])
-        moments = sample.moments(ABSOLUTE)
-    if not isfinite(dot(moments, moments, 2 * second)):
+        rare = sample.find_extents(&extents[0]) < 20
+    if not isfinite(dot(&extents[0], &extents[0], extents.shape[0])):
         return True
     # A faint ridge, in each column's own units, keeps a rare column from separating the sample.
     for j in range(sample.size):
-        at = j // sample.n_scores * sample.width + j % sample.n_scores
-        extent = moments[second + at] / moments[at] if moments[at] else 0
-        ridge.data[j] = l2_of(&penalty.terms, j) + 0.1 * extent * extent / rows.n_weighted
-        curvature = sample.curvature_totals.data[j % sample.n_scores] / rows.n_weighted
-        rare |= moments[at] <= 20 * extent * curvature
+        ridge.data[j] = l2_of(&penalty.terms, j) + 0.1 * extents[j // sample.n_scores] ** 2 / rows.n_weighted
     cdef Penalty damped = Penalty(sample.n_scores, penalty.l1_factors, ridge, penalty.lower, penalty.upper)
     damped.terms.l1, damped.terms.l2 = penalty.terms.l1, 1
     # The sample's own error is about size / rows, so more accuracy would be wasted.

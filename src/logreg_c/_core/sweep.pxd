@@ -22,6 +22,7 @@ cdef struct RowData:
 cdef class Task:
     cdef Py_ssize_t n_features, n_scores, width
     cdef readonly Py_ssize_t n_totals
+    cdef public Py_ssize_t first_row  # of this design, among all the rows of a cluster
     cdef Py_ssize_t extra_size, block_rows
     cdef double work_per_row
     cdef bint unpacks

@@ -12,5 +12,6 @@ cdef struct Sampling:
 
 cdef double hessian_rows(Objective objective, Level level, double size, Sampling sampling) noexcept nogil
 cdef double build_work(Objective objective, Level level, double size, Sampling sampling) noexcept nogil
-cdef bint is_affordable(Objective objective, Level level, double size, Sampling sampling) noexcept nogil
+cdef double proximal_work(Objective objective, double size, Sampling sampling) noexcept nogil
+cdef bint is_affordable(Objective objective, double work) noexcept nogil
 cdef bint prefers_single(Objective objective, double size, double n_rows) noexcept nogil

@@ -36,8 +36,13 @@ cdef double build_work(Objective objective, Level level, double size, Sampling s
     )
 
 
-cdef bint is_affordable(Objective objective, Level level, double size, Sampling sampling) noexcept nogil:
-    return build_work(objective, level, size, sampling) <= PASSES_SAVED * (objective.pass_work + 4000)
+cdef double proximal_work(Objective objective, double size, Sampling sampling) noexcept nogil:
+    """A build for proximal Newton, whose every step also takes a few factorisations."""
+    return build_work(objective, COUPLED, size, sampling) + 4 * factorisation_work(size)
+
+
+cdef bint is_affordable(Objective objective, double work) noexcept nogil:
+    return work <= PASSES_SAVED * (objective.pass_work + 40_000)
 
 
 cdef bint prefers_single(Objective objective, double size, double n_rows) noexcept nogil:

@@ -9,7 +9,8 @@ from logreg_c._core.penalty cimport Penalty
 cdef class Diagonal:
     cdef Objective objective
     cdef Penalty penalty
-    cdef Buffer means, inverses, scratch
+    cdef Buffer means, inverses, unrestrained, extents, steepest, scratch
 
-    cdef int build(self, bint centre) except -1 nogil
+    cdef int build(self, bint centre, bint cautious) except -1 nogil
+    cdef void restrain(self, const double *slopes) noexcept nogil
     cdef void solve(self, double *vector) noexcept nogil

@@ -5,16 +5,19 @@ other, without touching X.
 """
 
 cimport cython
+from libc.math cimport fabs
 
-from logreg_c._core.kernels cimport PLAIN
 from logreg_c._core.memory cimport new_buffer
 from logreg_c._core.penalty cimport Terms, l2_of
-from logreg_c._core.threads cimport in_parallel, over_range, threads_for
+from logreg_c._core.threads cimport assign, in_parallel, over_range, threads_for
+
+cdef double REACH = 2  # the most that one variable's step should move a score
 
 
 cdef struct Build:
     Terms terms
     const double *moments
+    double *extents  # or null
     double *means
     double *inverses
     Py_ssize_t n_features, n_scores, width
@@ -24,6 +27,7 @@ cdef struct Build:
 cdef void build_span(void *context, Py_ssize_t start, Py_ssize_t stop, double *sums) noexcept nogil:
     cdef Build b = (<Build *>context)[0]
     cdef const double *squares = b.moments + (b.n_features + 1) * b.width
+    cdef const double *sizes = squares + (b.n_features + 1) * b.width
     cdef const double *intercept_inverses = b.inverses + b.n_features * b.n_scores
     cdef Py_ssize_t feature, k, j, at
     cdef double variance
@@ -33,7 +37,25 @@ cdef void build_span(void *context, Py_ssize_t start, Py_ssize_t stop, double *s
             b.means[j] = b.constant * b.moments[at] * intercept_inverses[k]
             variance = max(squares[at] - b.means[j] * b.moments[at], 1e-12 * squares[at])
             variance += l2_of(&b.terms, j)
+            if b.extents:
+                b.extents[j] = squares[at] / sizes[at] if sizes[at] > 0 else 0
             b.inverses[j] = 1 / variance if variance > 1e-300 else 1
+
+
+cdef struct Restraint:
+    const double *slopes
+    const double *extents
+    const double *unrestrained
+    double *steepest
+    double *inverses
+
+
+cdef void restrain_span(void *context, Py_ssize_t start, Py_ssize_t stop, double *sums) noexcept nogil:
+    cdef Restraint r = (<Restraint *>context)[0]
+    cdef Py_ssize_t j
+    for j in range(start, stop):
+        r.steepest[j] = max(0.7 * r.steepest[j] + 1e-280, fabs(r.slopes[j]))
+        r.inverses[j] = min(r.unrestrained[j], REACH / (r.steepest[j] * r.extents[j] + 1e-300))
 
 
 cdef struct Solve:
@@ -62,23 +84,42 @@ cdef void solve_part(void *context, int part, int parts) noexcept nogil:
 cdef class Diagonal:
     def __init__(self, Objective objective, Penalty penalty):
         self.objective, self.penalty = objective, penalty
+        self.extents, self.steepest, self.unrestrained = new_buffer(), new_buffer(), new_buffer()
         self.means, self.inverses, self.scratch = new_buffer(), new_buffer(), new_buffer()
 
-    cdef int build(self, bint centre) except -1 nogil:
-        """At the point last evaluated."""
+    cdef int build(self, bint centre, bint cautious) except -1 nogil:
+        """At the point last evaluated. Only a `cautious` build can be restrained."""
         cdef Py_ssize_t size = self.objective.size, n_scores = self.objective.n_scores, k
         cdef double curvature
         cdef Build job = Build(
-            self.penalty.terms, self.objective.moments(PLAIN), self.means.resize(size),
+            self.penalty.terms, self.objective.moments(cautious), NULL, self.means.resize(size),
             self.inverses.resize(size), self.objective.n_features, n_scores, self.objective.width,
             self.objective.constant * centre,
         )
+        if cautious:
+            job.extents = self.extents.resize(size)
+            if self.steepest.size == 0:
+                self.steepest.zeroed(size)
         self.scratch.resize((threads_for(1e300) + 1) * (n_scores + 128))
         for k in range(n_scores):
             curvature = job.moments[job.n_features * job.width + k] + l2_of(&job.terms, size - n_scores + k)
             job.inverses[size - n_scores + k] = 1 / curvature if curvature > 1e-300 else 1
         over_range(build_span, &job, job.n_features, 10 * n_scores)
+        if cautious:
+            assign(1, job.inverses, self.unrestrained.resize(size), size)
         return 0
+
+    cdef void restrain(self, const double *slopes) noexcept nogil:
+        """Limit each variable's step, for these slopes and those just before.
+
+        A rare column whose rows are all far from the boundary can have a slope but no curvature,
+        and Newton's step for it is absurd.
+        """
+        cdef Restraint job = Restraint(
+            slopes, self.extents.data, self.unrestrained.data, self.steepest.data, self.inverses.data
+        )
+        if self.extents.size:
+            over_range(restrain_span, &job, self.objective.size - self.objective.n_scores, 6)
 
     cdef void solve(self, double *vector) noexcept nogil:
         cdef Py_ssize_t n_scores = self.objective.n_scores, size = self.objective.size - n_scores, i

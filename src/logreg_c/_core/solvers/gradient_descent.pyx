@@ -41,7 +41,7 @@ cdef class GradientDescent(Solver):
 
     cdef int rebuild(self) except -1 nogil:
         self.rate = 1
-        return self.diagonal.build(False)
+        return self.diagonal.build(False, True)
 
     cdef bint rebuild_is_due(self) noexcept nogil:
         return self.drift > 1 and self.work_since_build > self.work_before_build
@@ -51,6 +51,7 @@ cdef class GradientDescent(Solver):
         cdef double alpha, moved
         cdef Py_ssize_t j
         self.decrement = 0
+        self.diagonal.restrain(self.find_slopes())
         for j in range(self.size):
             alpha = self.rate * self.diagonal.inverses.data[j]
             moved = proximal(&self.penalty.terms, j, theta[j] - alpha * gradient[j], 1 / alpha)

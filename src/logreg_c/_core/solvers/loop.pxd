@@ -1,8 +1,10 @@
+from logreg_c._core.memory cimport Buffer
 from logreg_c._core.objective cimport Objective
 from logreg_c._core.penalty cimport Penalty
 from logreg_c._core.point cimport Point
 from logreg_c._core.solvers.monitor cimport Monitor, Status
 from logreg_c._core.solvers.progress cimport Goal, Progress
+from logreg_c._core.solvers.secants cimport Secants
 
 # How far a method's model of the curvature can be believed, while it is fresh.
 cdef struct Trust:
@@ -27,7 +29,12 @@ cdef class Solver:
     cdef Goal goal
     cdef Progress progress
     cdef Trust trust
+    cdef Secants secants
+    cdef Buffer slopes
+    cdef double n_free
     cdef double decrement, length
+    cdef double longest  # the furthest that the search may stretch a step
+    cdef double built_l2
     cdef double drift  # the most that any margin has moved since the model was built
     cdef double work_since_build, work_before_build
     cdef bint built, outgrown, stops_at_kinks
@@ -36,7 +43,8 @@ cdef class Solver:
     cdef bint rebuild_is_due(self) noexcept nogil
     cdef int propose(self) except -1 nogil
     cdef int learn(self) except -1 nogil
-    cdef void forget(self) noexcept nogil
+    cdef const double *find_slopes(self) noexcept nogil
+    cdef bint add_secant(self) except -1 nogil
     cdef double plain_decrement(self) noexcept nogil
 
     cdef int run(self, Point point, Goal goal, Monitor monitor) except -1
@@ -47,4 +55,4 @@ cdef class Solver:
     cdef Verdict judge(self) noexcept nogil
     cdef int give_up(self) noexcept nogil
     cdef bint finds_separation(self) except -1
-    cdef bint search_line(self) except -1 nogil
+    cdef bint take_step(self) except -1 nogil

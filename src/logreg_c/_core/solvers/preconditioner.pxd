@@ -18,5 +18,5 @@ cdef class Preconditioner:
     cdef Level level
     cdef Py_ssize_t n_matrices, order
 
-    cdef int build(self, Level level, double n_rows) except -1 nogil
+    cdef int build(self, Level level, double n_rows, bint cautious) except -1 nogil
     cdef void solve(self, double *vector) noexcept nogil

@@ -15,13 +15,13 @@ cdef class Preconditioner:
         self.diagonal, self.hessian = Diagonal(objective, penalty), Hessian(objective, penalty)
         self.scratch, self.weakest_pivots = new_buffer(), new_buffer()
 
-    cdef int build(self, Level level, double n_rows) except -1 nogil:
+    cdef int build(self, Level level, double n_rows, bint cautious) except -1 nogil:
         """At the point last evaluated."""
         cdef Py_ssize_t k
         cdef double weakest
         self.level = level
         if level == DIAGONAL:
-            return self.diagonal.build(True)
+            return self.diagonal.build(True, cautious)
         self.n_matrices = self.objective.n_scores if level == BLOCKS else 1
         self.order = self.objective.size // self.n_matrices
         self.scratch.resize(self.objective.size)

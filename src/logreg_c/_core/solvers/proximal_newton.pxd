@@ -10,9 +10,11 @@ cdef class ProximalNewton(Solver):
     cdef Quadratic quadratic
     cdef Sampling sampling
     cdef Buffer flags
+    cdef double model_decrement
     cdef bint may_hand_over
 
     cdef Py_ssize_t choose_variables(self) except -1 nogil
     cdef bint misses_a_variable(self) noexcept nogil
+    cdef int correct_step(self) except -1 nogil
     cdef double work_of(self, Py_ssize_t size) noexcept nogil
     cdef bint sample_is_too_small(self) noexcept nogil

@@ -6,11 +6,14 @@ Between builds, the Hessian follows the steps by BFGS updates.
 from libc.math cimport INFINITY, fabs
 from libc.string cimport memset
 
+from logreg_c._core.cholesky cimport solve
 from logreg_c._core.kernels cimport matrix_step, simd
 from logreg_c._core.memory cimport new_buffer
 from logreg_c._core.objective cimport Objective
-from logreg_c._core.penalty cimport Penalty, Terms, is_interior, l1_change, l1_of, violation
-from logreg_c._core.solvers.costs cimport COUPLED, build_work, hessian_rows, is_affordable, prefers_single
+from logreg_c._core.penalty cimport Penalty, Terms, is_interior, l1_change, l1_of, limit_towards, violation
+from logreg_c._core.solvers.costs cimport (
+    COUPLED, build_work, hessian_rows, is_affordable, prefers_single, proximal_work,
+)
 from logreg_c._core.solvers.loop cimport Trust
 from logreg_c._core.solvers.progress cimport contraction
 
@@ -82,9 +85,8 @@ cdef class ProximalNewton(Solver):
         if self.built and self.sample_is_too_small():
             self.sampling.growth *= 4
         cdef Py_ssize_t size = self.choose_variables()
-        if self.work_of(size) == INFINITY or (
-            self.may_hand_over and not is_affordable(self.objective, COUPLED, size / 2., self.sampling)
-        ):
+        cdef double work = proximal_work(self.objective, size, self.sampling)
+        if work == INFINITY or (self.may_hand_over and not is_affordable(self.objective, work / 2)):
             self.outgrown, self.built = True, False
             return 0
         self.hessian.select(<unsigned char *>self.flags.data)
@@ -92,7 +94,7 @@ cdef class ProximalNewton(Solver):
         cdef double n_rows = hessian_rows(self.objective, COUPLED, size, self.sampling)
         self.hessian.build(True, n_rows, prefers_single(self.objective, size, n_rows))
         mirror(self.hessian.values.data, size)
-        self.trust = Trust(True, 0, 1)
+        self.trust, self.secants.count = Trust(True, 0, 1), 0
         if n_rows < self.objective.rows.n_weighted:
             self.trust.least_rate = 0.3 if self.sampling.rare_columns else 0.05
         return 0
@@ -103,13 +105,15 @@ cdef class ProximalNewton(Solver):
         cdef double[::1] theta = self.point.theta, gradient = self.point.gradient
         cdef const Py_ssize_t *variables = self.hessian.variables
         cdef Py_ssize_t v, j
+        cdef bint far = self.progress.margin_change > 1 or (self.progress.steps == 0 and self.drift == 0)
         self.quadratic.prepare(&self.penalty.terms, variables, self.hessian.size)
         for v in range(self.hessian.size):
             self.quadratic.position[v], self.quadratic.gradient[v] = theta[variables[v]], gradient[variables[v]]
-        self.quadratic.minimise(self.hessian.values.data, self.hessian.damping, 1e-7)
+        self.quadratic.minimise(self.hessian.values.data, self.hessian.damping, far)
         if not self.hessian.is_precise_enough(self.quadratic.weakest_pivot):
             return self.refresh()
-        self.trust.strictness = 1e-8 if self.hessian.singular else 1
+        self.trust.strictness = 1e-11 if self.hessian.singular else 1
+        self.stops_at_kinks = self.hessian.singular and self.quadratic.kept_face
         self.step[:] = 0
         self.decrement = 0
         for v in range(self.hessian.size):
@@ -118,9 +122,38 @@ cdef class ProximalNewton(Solver):
             self.decrement -= (
                 gradient[j] * self.step[j] + l1_change(&self.penalty.terms, j, theta[j], self.quadratic.position[v])
             )
-        if self.decrement <= 0 < self.work_since_build and self.decrement < -1e-15 * self.point.value:
+        if self.work_since_build and self.decrement < -1e-15 * self.point.value:
             return self.refresh()  # updates have spoilt the matrix
+        self.longest, self.model_decrement = 1, self.decrement
+        if self.hessian.singular and self.quadratic.kept_face:
+            self.correct_step()
+        else:
+            self.secants.count = 0
         return 0
+
+    cdef int correct_step(self) except -1 nogil:
+        """Curvature that rounding hides from the matrix still shows in the gradient's changes."""
+        cdef const Terms *terms = &self.penalty.terms
+        cdef double[::1] theta = self.point.theta, step = self.step
+        cdef const double *slopes = self.find_slopes()
+        cdef double *on_face = self.quadratic.direction
+        cdef Py_ssize_t a, j
+        cdef double room = INFINITY
+        self.secants.unwind(slopes, &step[0])
+        for a in range(self.quadratic.face_size):
+            on_face[a] = step[self.hessian.variables[self.quadratic.face[a]]]
+        solve(self.quadratic.factor.data, self.quadratic.face_size, on_face)
+        for a in range(self.quadratic.face_size):
+            step[self.hessian.variables[self.quadratic.face[a]]] = on_face[a]
+        self.decrement = self.secants.rewind(1, &step[0], slopes)
+        for j in range(self.size):
+            if step[j]:
+                room = min(room, (limit_towards(terms, j, theta[j], step[j]) - theta[j]) / step[j])
+        self.longest = room * (1 + 1e-15)
+        return 0
+
+    cdef double plain_decrement(self) noexcept nogil:
+        return max(self.decrement, self.model_decrement)
 
     cdef int learn(self) except -1 nogil:
         cdef Py_ssize_t size = self.hessian.size, apart = matrix_step(size), v, j
@@ -128,6 +161,12 @@ cdef class ProximalNewton(Solver):
         cdef double *step = self.quadratic.direction
         cdef double *change = self.quadratic.position
         cdef double *predicted = self.quadratic.gradient
+        if self.hessian.singular:
+            if self.length < self.longest:
+                self.add_secant()
+            else:
+                self.secants.count = 0
+            return 0
         for v in range(size):
             j = self.hessian.variables[v]
             step[v] = self.point.theta[j] - self.trial.theta[j]

@@ -37,16 +37,22 @@ cdef class Quadratic:
             self.terms.lower, self.terms.upper = lower, upper
         return 0
 
-    cdef int minimise(self, const double *matrix, double damping, double accuracy) except -1 nogil:
-        """Move `position`, until what is left to gain is `accuracy` times what has been gained."""
+    cdef int minimise(self, const double *matrix, double damping, bint rough) except -1 nogil:
+        """Move `position` to the minimum; if `rough`, until a sweep adds little to the gain."""
         cdef double gain, total = 0
+        rough &= self.size > 100
         cdef Py_ssize_t sweep
         self.matrix, self.damping, self.weakest_pivot = matrix, damping, 1
+        self.kept_face = True
         for attempt in range(50):
-            for sweep in range(2 + self.size // 30):  # about the cost of a direct solve
+            for sweep in range(2 + self.size // 12):  # about the cost of a direct solve
                 gain = self.descend_coordinates()
                 total += gain
-                if attempt and sweep == 0 and (not self.face_changed or gain <= accuracy * total):
+                self.kept_face &= not self.face_changed
+                if attempt and sweep == 0 and (not self.face_changed or gain <= 1e-7 * total):
+                    return 0
+                if rough and gain <= 1e-4 * total:
+                    self.kept_face = False
                     return 0
                 if not self.face_changed:
                     break
@@ -93,6 +99,7 @@ cdef class Quadratic:
                 self.face[size] = j
                 slopes[size] = self.gradient[j] + copysign(l1_of(&self.terms, j), self.position[j])
                 size += 1
+        self.face_size = size
         cdef Py_ssize_t step = matrix_step(size)
         cdef double *factor = self.factor.zeroed(matrix_size(size) + size)
         cdef double *values = factor + matrix_size(size)
@@ -117,7 +124,7 @@ cdef class Quadratic:
                 break
             for a in range(size):
                 slopes[a] *= 1 - length
-            values[blocker], slopes[blocker] = reached, 0
+            values[blocker], slopes[blocker], self.kept_face = reached, 0, False
             remove_variable(factor, size, blocker, self.spare)
             if size > 300 and interrupted():
                 return -1

@@ -1,0 +1,14 @@
+from logreg_c._core.objective cimport Objective
+from logreg_c._core.penalty cimport Penalty
+from logreg_c._core.point cimport Point
+
+cdef struct Search:
+    double longest  # in: the furthest that the step may be stretched
+    bint stops_at_kinks  # in: no variable passes zero under L1
+    double length  # 0 if no length lowers the objective
+    bint shortened
+    double evaluations, probability_change, margin_change  # the changes sum over all trials
+
+cdef int search_line(
+    Objective objective, Penalty penalty, Point point, const double[::1] step, Point trial, Search *search
+) except -1 nogil
