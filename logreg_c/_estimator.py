@@ -4,19 +4,19 @@ from collections.abc import Mapping
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from logreg_c._core.fit import CONVERGED
 from logreg_c._diagnosis import Shortfall, report
-from logreg_c._linear import LinearClassifier
 from logreg_c._parameters import check_parameters, resolve_penalty
 from logreg_c._progress import IterationLog
-from logreg_c._training import Floats, TrainingSet, make_problem, solve
+from logreg_c._stream import StreamingClassifier
+from logreg_c._training import Floats, make_problem, solve, training_set
 
 PerFeature = ArrayLike | Mapping[Any, ArrayLike] | None
 
 
-class LogisticRegression(LinearClassifier):
+class LogisticRegression(StreamingClassifier):
     """Logistic regression for any number of classes, as a scikit-learn estimator.
 
     It minimises ``C * sum(weight * log loss) + l1_ratio * |coef|_1 + (1 - l1_ratio) *
@@ -45,10 +45,11 @@ class LogisticRegression(LinearClassifier):
         Multiplies the weight of each row by that of its class. "balanced" gives every class the
         same total weight.
     random_state : int or RandomState, optional
-        Accepted for scikit-learn's sake. The exact solvers use no randomness.
+        Shuffles the rows for "sgd" and `partial_fit`. The exact solvers use no randomness.
     solver : str, default="auto"
         "auto", "gd", "lbfgs" or "newton-cholesky", each under any penalty. scikit-learn's
-        "newton-cg", "sag", "saga" and "liblinear" run "auto" on their own objective.
+        "newton-cg", "sag", "saga" and "liblinear" run "auto" on their own objective. "sgd" is
+        mini-batch descent under L2 or no penalty; it alone is approximate.
     max_iter : int, optional
         The most iterations. By default a fit runs until it converges or stalls.
     verbose : int, default=0
@@ -66,6 +67,8 @@ class LogisticRegression(LinearClassifier):
     standardize : bool, default=False
         Penalise as if each column had unit weighted variance. `coef_` and the bounds stay in the
         units of X.
+    batch_size : int, default=32
+        The rows in each step of "sgd" and `partial_fit`; 1 is plain stochastic descent.
 
     Attributes
     ----------
@@ -79,6 +82,10 @@ class LogisticRegression(LinearClassifier):
         The number of iterations.
     loss_curve_ : ndarray
         The objective over C and the total weight, at the start and after each iteration.
+    n_samples_seen_ : float
+        The total weight of the rows behind the model; without weights, their number.
+    stream_state_ : dict
+        After `partial_fit`, what the next call needs. Its layout is private.
     n_features_in_ : int
         The number of columns of X.
     feature_names_in_ : ndarray of shape (n_features,)
@@ -94,9 +101,6 @@ class LogisticRegression(LinearClassifier):
     >>> LogisticRegression().fit(X, y).predict(X[[0, 50, 100]])
     array([0, 1, 2])
     """
-
-    n_iter_: NDArray[np.int32]
-    loss_curve_: Floats
 
     def __init__(
         self,
@@ -119,6 +123,7 @@ class LogisticRegression(LinearClassifier):
         lower_bounds: PerFeature = None,
         upper_bounds: PerFeature = None,
         standardize: bool = False,
+        batch_size: int = 32,
     ) -> None:
         self.penalty = penalty
         self.C = C
@@ -138,6 +143,7 @@ class LogisticRegression(LinearClassifier):
         self.lower_bounds = lower_bounds
         self.upper_bounds = upper_bounds
         self.standardize = standardize
+        self.batch_size = batch_size
 
     def fit(
         self,
@@ -152,7 +158,8 @@ class LogisticRegression(LinearClassifier):
         Parameters
         ----------
         X : array, sparse matrix or data frame of shape (n_rows, n_features)
-            Numbers or booleans. float32 and float64 arrays and CSR are not copied.
+            Numbers or booleans. float32 and float64 arrays and CSR are not copied. A Dask array or
+            DataFrame stays on its workers.
         y : array of shape (n_rows,)
             Labels: whole numbers, booleans, strings or categories.
         sample_weight : array of shape (n_rows,), optional
@@ -175,8 +182,11 @@ class LogisticRegression(LinearClassifier):
         C, l1_ratio = resolve_penalty(self.penalty, self.C, self.l1_ratio)
         start = self._last_fit() if self.warm_start else None
         log = IterationLog(self.verbose) if self.verbose else None
-        with TrainingSet(X, y, sample_weight, offset, self) as data:
-            problem = make_problem(data.rows(), data.features, self)
+        with training_set(X, y, sample_weight, offset, self) as data:
+            if self.solver == "sgd":
+                return self._fit_by_passes(data, C, log)
+            rows = data.rows()
+            problem = make_problem(rows, data.features, self)
             result = solve(problem, C, l1_ratio, self, start, log)
         if log is not None:
             log.finish(result)
@@ -189,8 +199,7 @@ class LogisticRegression(LinearClassifier):
             data.feature_names,
             data.offsets is not None,
         )
-        self.n_iter_ = np.array([result.n_iter], dtype=np.int32)
-        self.loss_curve_ = result.loss_curve
+        self._record_fit(result.n_iter, result.loss_curve, rows)
         return self
 
     def _last_fit(self) -> tuple[Floats, Floats] | None:

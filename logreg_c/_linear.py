@@ -12,7 +12,7 @@ from sklearn.utils import Tags
 from logreg_c._core.errors import DataError
 from logreg_c._core.predict import LABELS, LOG_PROBABILITIES, PROBABILITIES, SCORES, predict
 from logreg_c._export import ExportMixin
-from logreg_c._input.features import Features
+from logreg_c._input.features import Features, is_dask
 from logreg_c._input.labels import encode_labels
 from logreg_c._input.numbers import FLOAT64, as_float64
 from logreg_c._input.per_row import as_offsets, as_weights, length_error
@@ -63,8 +63,8 @@ class LinearClassifier(ExportMixin, ClassifierMixin, BaseEstimator):
         ndarray of shape (n_rows,)
             Labels from `classes_`.
         """
-        indices = self._predict(X, LABELS, offset)
-        return np.asarray(self.classes_).take(indices)
+        found = self._predict(X, LABELS, offset)
+        return found if is_dask(X) else np.asarray(self.classes_).take(found)
 
     def predict_proba(self, X: Any, *, offset: ArrayLike | None = None) -> Floats:
         """Compute the probability of each class.
@@ -120,6 +120,10 @@ class LinearClassifier(ExportMixin, ClassifierMixin, BaseEstimator):
         float
             The weighted share of rows that are classified correctly.
         """
+        if is_dask(X):
+            from logreg_c._dask.predicting import accuracy
+
+            return accuracy(self, X, y, sample_weight, offset)
         predicted = self._predict(X, LABELS, offset)
         labels, targets = encode_labels(y)
         if len(targets) != len(predicted):
@@ -199,28 +203,36 @@ class LinearClassifier(ExportMixin, ClassifierMixin, BaseEstimator):
         return coef, intercept
 
     def _predict(self, X: Any, output: int, offset: Any) -> NDArray[Any]:
+        if is_dask(X):
+            from logreg_c._dask.predicting import predict_lazily
+
+            return predict_lazily(self, X, output, offset)
         coef, intercept = self._coefficients()
-        features, fitted = Features(X), self.__dict__
-        if features.columns is not None or "feature_names_in_" in fitted:
-            self._check_names(features)
-        n_rows, n_features = features.matrix.shape
-        if n_features != coef.shape[1]:
-            raise ValueError(
-                f"X has {n_features} features, but {type(self).__name__} is expecting "
-                f"{coef.shape[1]} features as input."
-            )
+        features = Features(X)
+        self._check_input(features, coef.shape[1], offset)
         if offset is not None:
-            offset = as_offsets(offset, n_rows, len(intercept))
-        elif fitted.get("uses_offset_"):
-            raise ValueError(
-                "This model was fitted with an offset, so it needs one to predict. Pass offset=, "
-                "or offset=0 to leave it out."
-            )
+            offset = as_offsets(offset, features.matrix.shape[0], len(intercept))
         try:
             return predict(features.design(), coef, intercept, output, offset)
         except DataError as error:
             features.name_column(error)
             raise
+
+    def _check_input(self, features: Features, n_features: int, offset: Any) -> None:
+        """New rows must be like those that the model was fitted to."""
+        fitted = self.__dict__
+        if features.columns is not None or "feature_names_in_" in fitted:
+            self._check_names(features)
+        if features.matrix.shape[1] != n_features:
+            raise ValueError(
+                f"X has {features.matrix.shape[1]} features, but {type(self).__name__} is "
+                f"expecting {n_features} features as input."
+            )
+        if offset is None and fitted.get("uses_offset_"):
+            raise ValueError(
+                "This model was fitted with an offset, so it needs one for new rows. Pass offset=, "
+                "or offset=0 to leave it out."
+            )
 
     def _check_names(self, features: Features) -> None:
         fitted, owner = self.__dict__.get("feature_names_in_"), type(self).__name__

@@ -17,6 +17,7 @@ SOLVERS = {
     "gd": "gd",
     "lbfgs": "lbfgs",
     "newton-cholesky": "newton-cholesky",
+    "sgd": "sgd",  # Served by _stream.py.
     "liblinear": "auto",
     "newton-cg": "auto",
     "sag": "auto",
@@ -50,6 +51,7 @@ _RULES: dict[str, Rule] = {
         lambda v: v is None or (isinstance(v, _INTEGER) and v >= 0),
         "None or an integer, 0 or more",
     ),
+    "batch_size": (lambda v: isinstance(v, _INTEGER) and v >= 1, "an integer, 1 or more"),
     "intercept_scaling": (
         lambda v: isinstance(v, _REAL) and 0 < v < math.inf,
         "a finite, positive number",

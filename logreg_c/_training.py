@@ -10,7 +10,7 @@ from logreg_c._core.errors import DataError
 from logreg_c._core.fit import Problem, Result
 from logreg_c._core.moments import column_deviations
 from logreg_c._core.rows import Rows
-from logreg_c._input.features import Features
+from logreg_c._input.features import Features, is_dask
 from logreg_c._input.labels import encode_labels
 from logreg_c._input.per_feature import as_bounds, as_penalty_factors
 from logreg_c._input.per_row import (
@@ -97,6 +97,15 @@ class TrainingSet:
         return weights
 
 
+def training_set(X: Any, y: Any, sample_weight: Any, offset: Any, options: Options) -> TrainingSet:
+    """The data where it is: in memory, or on Dask's workers."""
+    if is_dask(X):
+        from logreg_c._dask.training import DaskTrainingSet
+
+        return DaskTrainingSet(X, y, sample_weight, offset, options)
+    return TrainingSet(X, y, sample_weight, offset, options)
+
+
 def check_class_count(classes: NDArray[Any], n_rows: int, solver: str) -> None:
     if len(classes) == 1:
         raise ValueError(
@@ -121,6 +130,8 @@ def check_class_count(classes: NDArray[Any], n_rows: int, solver: str) -> None:
 
 def make_problem(rows: Rows, features: Features, options: Options) -> Problem:
     """The objective on `rows`, at any C. `features` only lends the columns their names."""
+    if options.solver == "sgd":
+        raise ValueError("Paths and cross-validation need an exact solver, not 'sgd'. Use 'auto'.")
     l1_factors = l2_factors = as_penalty_factors(options.penalty_factor, features)
     lower, upper = as_bounds(options.lower_bounds, options.upper_bounds, features, rows.n_scores)
     if options.standardize:

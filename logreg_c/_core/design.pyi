@@ -7,6 +7,8 @@ class Design:
 
     n_rows: int
     n_features: int
+    n_entries: float
+    is_sparse: bool
 
 class Dense(Design):
     """A native float32 or float64 matrix, read in place unless neither axis has unit stride."""

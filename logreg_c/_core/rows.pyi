@@ -1,3 +1,5 @@
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -16,6 +18,11 @@ class Rows:
     n_features: int
     n_classes: int
     n_scores: int
+    design: Design
+    has_offsets: bool
+    remote: bool
+    total_weight: float
+    n_weighted: float  # the number of rows with weight
     def __init__(
         self,
         design: Design,
@@ -26,3 +33,7 @@ class Rows:
     ) -> None: ...
     def class_totals(self) -> NDArray[np.float64]:
         """The summed weight of each class."""
+
+    def typical_rows(self, count: int) -> Any: ...
+    def centred(self, centre: Any) -> Rows: ...
+    def refuse_unusable(self, limit: float) -> None: ...

@@ -77,6 +77,10 @@ class Features:
             error.column = None
 
 
+def is_dask(X: Any) -> bool:
+    return type(X) is not np.ndarray and type(X).__module__.startswith("dask.")
+
+
 def _unwrap(X: Any) -> tuple[Any, list[Any] | None]:
     """An array or a sparse matrix, and the labels of its columns."""
     modules = sys.modules
@@ -88,6 +92,11 @@ def _unwrap(X: Any) -> tuple[Any, list[Any] | None]:
         return from_pandas(X), X.columns.tolist()
     if "polars" in modules and isinstance(X, modules["polars"].DataFrame):
         return from_polars(X), X.columns
+    if is_dask(X):
+        raise TypeError(
+            "X is a Dask collection, which only LogisticRegression.fit, regularization_path and "
+            "the predict methods take. Pass X.compute(), if that fits in memory."
+        )
     return as_array(X, "X"), None
 
 
@@ -101,7 +110,7 @@ def _as_floats(X: NDArray[Any]) -> NDArray[Any]:
     return X.view(dtype) if X.dtype == dtype and X.flags.aligned else X.astype(dtype)
 
 
-def shape_error(shape: tuple[int, ...]) -> ValueError:
+def shape_error(shape: tuple[float, ...]) -> ValueError:
     if len(shape) != 2:
         return ValueError(
             f"X must have two dimensions, rows by features, but has shape {shape}. Reshape your "

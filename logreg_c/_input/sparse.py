@@ -56,9 +56,7 @@ def _readable(X: Any, n_lines: int) -> Any:
     if (
         native_indices
         and (data.dtype is FLOAT64 or data.dtype is FLOAT32)
-        and data.flags.c_contiguous
-        and indices.flags.c_contiguous
-        and indptr.flags.c_contiguous
+        and all((flags := a.flags).c_contiguous and flags.aligned for a in (data, indices, indptr))
     ):
         return X
     require_numeric(data.dtype, "X")
@@ -66,9 +64,9 @@ def _readable(X: Any, n_lines: int) -> Any:
         raise DataError("X is a corrupt sparse matrix: its indices are not integers.")
     index_type = index_type if native_indices else np.int64
     converted = type(X)(X.shape)
-    converted.data = np.ascontiguousarray(data, dtype=float_type(data.dtype))
-    converted.indices = np.ascontiguousarray(indices, dtype=index_type)
-    converted.indptr = np.ascontiguousarray(indptr, dtype=index_type)
+    converted.data = np.require(data, float_type(data.dtype), "CA")
+    converted.indices = np.require(indices, index_type, "CA")
+    converted.indptr = np.require(indptr, index_type, "CA")
     return converted
 
 

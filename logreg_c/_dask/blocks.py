@@ -1,0 +1,171 @@
+"""Collections as lists of blocks of whole rows, and the running of work on them."""
+
+import re
+from collections.abc import Callable, Sequence
+from itertools import accumulate
+from typing import Any, NamedTuple
+
+import dask
+import dask.array as da
+import numpy as np
+import scipy.sparse as sp
+from dask.delayed import Delayed
+
+from logreg_c._input.features import Features, shape_error
+from logreg_c._input.numbers import as_array
+from logreg_c._input.per_row import length_error
+
+# Local schedulers cannot spill to disk, so a larger array is computed afresh in each round.
+_MOST_BYTES_KEPT = 2**30
+
+
+class Failure(NamedTuple):
+    """Bad input, returned rather than raised, so that the first block at fault is reported."""
+
+    error: Exception
+
+
+def call(function: Callable[..., Any], *arguments: Any) -> Delayed:
+    return dask.delayed(function, pure=False)(*arguments)
+
+
+def constant(value: Any) -> Delayed:
+    """A value that is put in the graph once, as it is, however many tasks use it."""
+    return dask.delayed(value, traverse=False, pure=False)
+
+
+def compute(values: Sequence[Any]) -> list[Any]:
+    # A wide model has to travel in the graph: scattered data would not outlive its worker.
+    with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1TB"}):
+        return list(dask.compute(*values, optimize_graph=False))
+
+
+def persist(values: Sequence[Any]) -> list[Any]:
+    return list(dask.persist(*values, optimize_graph=False))
+
+
+def persist_together(*values: Any) -> list[Any]:
+    """So that what they share is computed once. Dask warns if arrays and frames are mixed."""
+    result = list(values)
+    for are_arrays in (True, False):
+        chosen = {
+            place: value
+            for place, value in enumerate(values)
+            if dask.is_dask_collection(value) and isinstance(value, da.Array) == are_arrays
+        }
+        for place, value in zip(chosen, dask.persist(*chosen.values())):
+            result[place] = value
+    return result
+
+
+def can_keep(X: Any) -> bool:
+    """Whether to hold the blocks of X between rounds."""
+    on_cluster = hasattr(dask.base.get_scheduler(), "__self__")  # A method of a Client.
+    if on_cluster or not isinstance(X, da.Array) or not isinstance(X._meta, np.ndarray):
+        return True
+    return not X.nbytes > _MOST_BYTES_KEPT  # NaN if the size is unknown.
+
+
+def with_whole_rows(values: Any) -> Any:
+    if not isinstance(values, da.Array) or values.ndim != 2:
+        return values
+    if np.isnan(values.shape[1]):
+        values = values.copy().compute_chunk_sizes()
+    return values.rechunk({1: -1})
+
+
+def named_columns(X: Any) -> Features:
+    """One empty row, with the columns of X."""
+    if X.ndim != 2:
+        raise shape_error(X.shape if isinstance(X, da.Array) else (np.nan,))
+    features = Features(sp.csr_array((1, X.shape[1])))
+    if not isinstance(X, da.Array):
+        features.columns = X.columns.tolist()
+    return features
+
+
+def blocks_of(collection: Any) -> list[Delayed]:
+    return list(np.ravel(np.array(collection.to_delayed(optimize_graph=False), dtype=object)))
+
+
+def starts_of(lengths: Sequence[int]) -> list[int]:
+    return [0, *accumulate(lengths)][:-1]
+
+
+def attempt(function: Callable[..., Any], *arguments: Any) -> Any:
+    try:
+        return function(*arguments)
+    except (ValueError, TypeError) as error:
+        return Failure(error)
+
+
+def renumbered(error: Exception, first_row: int) -> Exception:
+    """An error about a block, with its row counted from the start of the collection."""
+    message = re.sub(r"\brow (\d+)", lambda row: f"row {first_row + int(row[1])}", str(error))
+    error.args = (message,)
+    return error
+
+
+def raise_first(results: Sequence[Any], starts: Sequence[int]) -> None:
+    for result, start in zip(results, starts):
+        if isinstance(result, Failure):
+            raise renumbered(result.error, start)
+
+
+def is_one_value(values: Any) -> bool:
+    """Whether this is None or a number, which serves every row."""
+    return values is None or np.isscalar(values) or getattr(values, "ndim", None) == 0
+
+
+def as_collection(values: Any, name: str, lengths: Sequence[int]) -> Any:
+    """A value for each row as a Dask collection. One in memory is cut to these lengths."""
+    if dask.is_dask_collection(values):
+        return with_whole_rows(values)
+    array = as_array(values, name)
+    if len(array) != sum(lengths):
+        raise length_error(name, len(array), sum(lengths))
+    return da.from_array(array, chunks=(tuple(lengths), *array.shape[1:]), name=False)
+
+
+def block_length(block: Any) -> int:
+    return int(block.shape[0])
+
+
+def lengths_of(collection: Any) -> list[Any]:
+    """The length of each block: a number if it is known, or else a task."""
+    if isinstance(collection, da.Array) and not np.isnan(collection.shape[0]):
+        return list(collection.chunks[0])
+    return [call(block_length, block) for block in blocks_of(collection)]
+
+
+def recut(
+    blocks: Sequence[Delayed], given: Sequence[int], wanted: Sequence[int], name: str
+) -> list[Delayed]:
+    """The same rows, in blocks of the `wanted` lengths."""
+    if sum(given) != sum(wanted):
+        raise length_error(name, sum(given), sum(wanted))
+    if list(given) == list(wanted):
+        return list(blocks)
+    starts, ends = starts_of(given), np.cumsum(given)
+    result = []
+    for start, length in zip(starts_of(wanted), wanted):
+        first = min(np.searchsorted(ends, start, "right"), len(blocks) - 1)
+        last = max(first, np.searchsorted(ends, start + length))
+        result.append(call(_join, start - starts[first], length, *blocks[first : last + 1]))
+    return result
+
+
+def _join(skipped: int, length: int, *blocks: Any) -> Any:
+    pieces = []
+    for block in blocks:
+        pieces.append(np.asarray(block)[skipped : skipped + length])
+        skipped, length = 0, length - len(pieces[-1])
+    return np.concatenate([piece for piece in pieces if len(piece)] or pieces)
+
+
+def aligned(values: Any, name: str, lengths: Sequence[int]) -> list[Any]:
+    """What goes with each block of X, given None, one number, or a value for each row."""
+    if is_one_value(values):
+        return [values] * len(lengths)
+    collection = as_collection(values, name, lengths)
+    return recut(blocks_of(collection), compute(lengths_of(collection)), lengths, name)

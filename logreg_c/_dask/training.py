@@ -1,0 +1,190 @@
+"""Where Dask collections become rows that a solver can use."""
+
+from typing import Any, NamedTuple
+
+import dask
+import numpy as np
+import scipy.sparse as sp
+from numpy.typing import NDArray
+
+from logreg_c._core.design import Dense
+from logreg_c._core.remote import Count, count_of
+from logreg_c._core.rows import Rows
+from logreg_c._dask.blocks import (
+    aligned,
+    as_collection,
+    attempt,
+    block_length,
+    blocks_of,
+    call,
+    can_keep,
+    compute,
+    constant,
+    named_columns,
+    persist,
+    persist_together,
+    raise_first,
+    recut,
+    starts_of,
+    with_whole_rows,
+)
+from logreg_c._dask.rows import Block, DaskRows, Floats, PerRow, Recipe, one_thread
+from logreg_c._input.features import Features, shape_error
+from logreg_c._input.labels import encode_labels
+from logreg_c._input.per_row import as_offsets, as_weights, balanced_weights, listed_weights
+from logreg_c._input.sparse import without_repeats
+from logreg_c._training import Options, TrainingSet, check_class_count
+
+
+class Survey(NamedTuple):
+    """What the client needs to know of a block of X."""
+
+    n_features: int
+    n_entries: float
+    is_sparse: bool
+    is_copied: bool  # Reading it takes a conversion, which is better made once.
+
+
+class DaskTrainingSet(TrainingSet):
+    """Data on the workers. `features` is an empty row, which only names the columns."""
+
+    def __init__(self, X: Any, y: Any, sample_weight: Any, offset: Any, options: Options) -> None:
+        keep = can_keep(X)
+        X, y, sample_weight, offset = map(with_whole_rows, (X, y, sample_weight, offset))
+        self.features = named_columns(X)
+        self.feature_names = self.features.names()
+        n_features = self.features.matrix.shape[1]
+        held, y, sample_weight, offset = persist_together(
+            X if keep else None, y, sample_weight, offset
+        )
+        X = held if keep else X
+        matrices = blocks_of(X)
+        if not dask.is_dask_collection(y):
+            lengths = compute([call(block_length, matrix) for matrix in matrices])
+            classes, targets = encode_labels(y)
+            y = as_collection(classes.take(targets.astype(np.intp)), "y", lengths)
+        labels = blocks_of(y)
+
+        found = compute(
+            [call(_measured, _survey, matrix, options.standardize) for matrix in matrices]
+            + [call(_measured, _distinct, block) for block in labels]
+        )
+        lengths, surveys = _checked(found[: len(matrices)])
+        if not surveys:
+            raise shape_error((0, X.shape[1]))
+        if widths := {survey.n_features for survey in surveys} - {n_features}:
+            raise ValueError(f"X should have {n_features} columns, but a block has {min(widths)}.")
+        y_lengths, distinct = _checked(found[len(matrices) :])
+        labels = recut(labels, y_lengths, lengths, "y")
+        self.classes = encode_labels(np.concatenate(distinct))[0]
+        n_classes = len(self.classes)
+        if n_classes != 2:
+            check_class_count(self.classes, sum(lengths), options.solver)
+        self.n_scores = 1 if n_classes == 2 else n_classes
+
+        if any(survey.is_copied for survey in surveys):
+            matrices = [call(_converted, matrix, options.standardize) for matrix in matrices]
+            matrices = persist(matrices) if keep else matrices
+        weights = aligned(sample_weight, "sample_weight", lengths)
+        offsets = aligned(offset, "offset", lengths)
+        filled = np.flatnonzero(lengths).tolist()
+        starts = np.take(starts_of(lengths), filled).tolist()
+        classes = constant(self.classes)
+        per_row = [
+            call(attempt, _per_row, classes, labels[i], weights[i], offsets[i]) for i in filled
+        ]
+        per_row, counts = _counted(per_row, starts, n_classes)
+        if options.class_weight is not None:
+            if options.class_weight == "balanced":
+                by_class = balanced_weights(sum(count.class_totals for count in counts))
+            else:
+                by_class = listed_weights(options.class_weight, self.classes)
+            per_row = [call(_reweighted, values, by_class) for values in per_row]
+            per_row, counts = _counted(per_row, starts, n_classes)
+
+        blocks = [
+            Block(matrices[i], values, start, lengths[i], int(count.n_weighted))
+            for i, values, start, count in zip(filled, per_row, starts, counts)
+        ]
+        n_entries = sum(survey.n_entries for survey in surveys)
+        sparse = any(survey.is_sparse for survey in surveys)
+        self._rows = DaskRows(blocks, Recipe(n_classes), n_features, n_entries, sparse)
+        self._rows.add_up(counts)
+        # Others ask of `offsets` only whether there are any.
+        self.offsets = np.zeros(0) if counts[0].has_offsets else None
+
+    def rows(self, repeats: NDArray[Any] | None = None) -> Rows:
+        assert repeats is None, "cross-validation does not take Dask collections"
+        return self._rows
+
+
+def _measured(function: Any, block: Any, *arguments: Any) -> tuple[int, Any]:
+    length = block_length(block)
+    return length, attempt(function, block, *arguments) if length else None
+
+
+def _checked(found: list[tuple[int, Any]]) -> tuple[list[int], list[Any]]:
+    """The length of every block, and what was found in those that have rows."""
+    lengths, results = [length for length, _ in found], [result for _, result in found]
+    raise_first(results, starts_of(lengths))
+    return lengths, [result for result in results if result is not None]
+
+
+def _survey(block: Any, standardize: bool) -> Survey:
+    with one_thread():
+        matrix = _converted(block, standardize)
+        design = Features(matrix).design()
+    if design.is_sparse:
+        copied = not (sp.issparse(block) and np.may_share_memory(matrix.data, block.data))
+    else:
+        copied = not isinstance(block, np.ndarray) or not np.may_share_memory(matrix, block)
+    return Survey(design.n_features, design.n_entries, design.is_sparse, copied)
+
+
+def _converted(block: Any, standardize: bool) -> Any:
+    if block_length(block) == 0:
+        return None
+    features = Features(block)
+    if isinstance(features.matrix, np.ndarray):
+        has_unit_stride = features.matrix.itemsize in features.matrix.strides
+        return features.matrix if has_unit_stride else np.ascontiguousarray(features.matrix)
+    features.design()  # Checks the structure, before SciPy walks it.
+    return without_repeats(features.matrix) if standardize else features.matrix
+
+
+def _distinct(labels: Any) -> NDArray[Any]:
+    with one_thread():
+        return encode_labels(labels)[0]
+
+
+def _per_row(classes: NDArray[Any], labels: Any, weights: Any, offsets: Any) -> PerRow:
+    with one_thread():
+        found, targets = encode_labels(labels)
+    if len(found) < len(classes):
+        targets = np.searchsorted(classes, found).astype(np.float64)[targets.astype(np.intp)]
+    n_rows, n_scores = len(targets), 1 if len(classes) == 2 else len(classes)
+    return targets, as_weights(weights, n_rows), as_offsets(offsets, n_rows, n_scores)
+
+
+def _reweighted(per_row: PerRow, by_class: Floats) -> PerRow:
+    targets, weights, offsets = per_row
+    by_row = by_class.take(targets.astype(np.intp))
+    return targets, by_row if weights is None else by_row * weights, offsets
+
+
+def _counted(
+    per_row: list[Any], starts: list[int], n_classes: int
+) -> tuple[list[Any], list[Count]]:
+    """Keep the values on the workers, and check them."""
+    per_row = persist(per_row)
+    counts = compute([call(attempt, _count, values, n_classes) for values in per_row])
+    raise_first(counts, starts)
+    return per_row, counts
+
+
+def _count(per_row: Any, n_classes: int) -> Count:
+    raise_first([per_row], [0])
+    targets, weights, offsets = per_row
+    with one_thread():
+        rows = Rows(Dense(targets[:, None]), targets, n_classes, weights, offsets)
+    return count_of(rows)
