@@ -15,7 +15,7 @@ from logreg_c._grid import as_grid
 from logreg_c._parameters import check_parameters
 from logreg_c._progress import ProgressBar
 from logreg_c._trace import Point, trace
-from logreg_c._training import Floats, TrainingSet, make_problem
+from logreg_c._training import Floats, TrainingSet, make_problem, training_set
 
 
 class RegularizationPath:
@@ -177,7 +177,7 @@ def regularization_path(
     )
     check_parameters("regularization_path", vars(options))
     l1_ratio = l1_ratio or 0.0
-    with TrainingSet(X, y, sample_weight, offset, options) as data:
+    with training_set(X, y, sample_weight, offset, options) as data:
 
         def new_problem() -> Problem:
             return make_problem(data.rows(), data.features, options)
