@@ -7,6 +7,9 @@ do not need it.
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+# Not lazy: threadpoolctl can limit only an OpenMP runtime that is loaded already.
+from logreg_c._core import threads as _threads  # noqa: F401
+
 __version__ = "0.1.0"
 
 if TYPE_CHECKING:
