@@ -20,7 +20,11 @@ typedef struct {
     int single; /* float32 */
     const double *centre;
     int centre_per_line;
-    ptrdiff_t ahead; /* prefetch this many bytes past each read */
+    /* Memory is fastest read in order, at an even pace. A block is used twice, so each use prefetches
+       half as many bytes as it reads, from `stream`. If that is null, it prefetches `ahead` bytes
+       past each read. */
+    const char *stream;
+    ptrdiff_t ahead;
 } lrc_lines;
 
 typedef struct {
@@ -50,13 +54,19 @@ typedef struct {
     void (*dots)(const lrc_lines *x, const double *v, double *out);
     /* out += sum of v[line] * (line - centre) */
     void (*combine)(const lrc_lines *x, const double *v, double *out);
+    void (*roots)(double *values, ptrdiff_t n);
     /* Contiguous float64 lines of transform(line - centre). */
     void (*unpack)(const lrc_lines *x, int transform, double *out);
-    /* out = factor * (line - centre) for the first line, as float32 if `single`. */
-    void (*scale_line)(const lrc_lines *x, double factor, void *out, int single);
+    /* Rows of factor * (x - centre), `step` apart, as float32 if `single`: from x->count lines that
+       are chosen rows, or that are chosen columns (all, if `columns` is null). */
+    void (*pack_rows)(const lrc_lines *x, const ptrdiff_t *rows, const double *factors, void *out,
+                      ptrdiff_t step, int single);
+    void (*pack_columns)(const lrc_lines *x, const ptrdiff_t *columns, const double *factors, void *out,
+                         ptrdiff_t step, int single);
     /* c[m, :n] += a[m, depth] b[depth, :n]. Rows of b and c are `width` long, a multiple of 8. */
     void (*multiply)(ptrdiff_t m, ptrdiff_t n, ptrdiff_t depth, const double *a, ptrdiff_t a_row,
-                     ptrdiff_t a_depth, const double *b, double *c, ptrdiff_t width);
+                     ptrdiff_t a_depth, const double *b, double *c, ptrdiff_t width,
+                     const char *stream);
     /* Columns first..last of the upper triangle of c += sign * panel' panel. Rows of both are
        padded to a multiple of 16, as is `first`. The lower triangle and padding are left as junk. */
     void (*gram)(ptrdiff_t first, ptrdiff_t last, ptrdiff_t depth, const void *panel,

@@ -18,9 +18,20 @@ static void axpy(double alpha, const double *x, double *y, ptrdiff_t length) {
 
 INLINE vec centred(const lrc_lines *x, ptrdiff_t line, ptrdiff_t at, ptrdiff_t n) {
     const char *p = x->data + line * x->step + at * (x->single ? 4 : 8);
-    if (x->ahead) PREFETCH((uintptr_t)p + x->ahead);
     vec values = x->single ? load_single((const float *)p, n) : load((const double *)p, n);
     return values - (x->centre_per_line ? splat(x->centre[line]) : load(x->centre + at, n));
+}
+
+/* Ask for memory while `size` lines are read at `at`. */
+INLINE void prefetch(const lrc_lines *x, ptrdiff_t line, int size, ptrdiff_t at) {
+    ptrdiff_t item = x->single ? 4 : 8;
+    if (x->stream) {
+        uintptr_t from = (uintptr_t)x->stream + (line * x->step + size * at * item) / 2;
+        UNROLLED for (int i = 0; i < size * LANES * item / 2; i += 64) PREFETCH(from + i);
+    } else if (x->ahead) {
+        uintptr_t from = (uintptr_t)x->data + x->ahead + line * x->step + at * item;
+        UNROLLED for (int i = 0; i < size; i++) PREFETCH(from + i * x->step);
+    }
 }
 
 /* Expand CALL for each kind of line, with the flags of `x` known to the compiler. */
@@ -42,10 +53,15 @@ INLINE vec centred(const lrc_lines *x, ptrdiff_t line, ptrdiff_t at, ptrdiff_t n
         for (; line < x.count; line++) GROUP(&x, line, 1, v, out);     \
     } while (0)
 
+INLINE void dot_vector(const lrc_lines *x, ptrdiff_t line, int size, vec v, vec *sums, ptrdiff_t at, ptrdiff_t n) {
+    prefetch(x, line, size, at);
+    UNROLLED for (int i = 0; i < size; i++) sums[i] += centred(x, line + i, at, n) * v;
+}
+
 INLINE void dot_group(const lrc_lines *x, ptrdiff_t line, int size, const double *v, double *out) {
     vec sums[8];
     UNROLLED for (int i = 0; i < 8; i++) sums[i] = splat(0);
-#define BODY(at, n) UNROLLED for (int i = 0; i < size; i++) sums[i] += centred(x, line + i, at, n) * load(v + at, n)
+#define BODY(at, n) dot_vector(x, line, size, load(v + at, n), sums, at, n)
     EACH_VECTOR(x->length, BODY);
 #undef BODY
     UNROLLED for (int i = 0; i < size; i += LANES) {
@@ -58,6 +74,7 @@ static void dots(const lrc_lines *lines, const double *v, double *out) { EACH_KI
 
 INLINE void combine_vector(const lrc_lines *x, ptrdiff_t line, int size, const vec *factors, double *out,
                            ptrdiff_t at, ptrdiff_t n) {
+    prefetch(x, line, size, at);
     vec sum = factors[0] * centred(x, line, at, n);
     UNROLLED for (int i = 1; i < size; i++) sum += factors[i] * centred(x, line + i, at, n);
     store(out, load(out, LANES) + sum, LANES);
@@ -89,11 +106,57 @@ static void unpack(const lrc_lines *lines, int transform, double *out) {
 #undef BODY
 }
 
-static void scale_line(const lrc_lines *lines, double factor, void *out, int single) {
-    lrc_lines x = *lines;
+INLINE void store_as(void *out, ptrdiff_t at, int single, vec v, ptrdiff_t n) {
+    if (single) store_single((float *)out + at, v, n);
+    else store((double *)out + at, v, n);
+}
+
+INLINE void pack_rows_as(lrc_lines x, const ptrdiff_t *rows, const double *factors, void *out, ptrdiff_t step,
+                         int single) {
     x.centre_per_line = 0;
-#define AS_SINGLE(at, n) store_single((float *)out + at, factor * centred(&x, 0, at, n), n)
-#define AS_DOUBLE(at, n) store((double *)out + at, factor * centred(&x, 0, at, n), n)
-    if (single) EACH_VECTOR(x.length, AS_SINGLE);
-    else EACH_VECTOR(x.length, AS_DOUBLE);
+    for (ptrdiff_t i = 0; i < x.count; i++) {
+        const char *later = x.data + rows[least(i + 1 + 256 / (x.length + 1), x.count - 1)] * x.step;
+#define BODY(at, n) (PREFETCH(later + at * (x.single ? 4 : 8)), store_as(out, i * step + at, single, factors[i] * centred(&x, rows[i], at, n), n))
+        EACH_VECTOR(x.length, BODY);
+#undef BODY
+    }
+}
+
+static void pack_rows(const lrc_lines *x, const ptrdiff_t *rows, const double *factors, void *out, ptrdiff_t step,
+                      int single) {
+    if (single) pack_rows_as(*x, rows, factors, out, step, 1);
+    else pack_rows_as(*x, rows, factors, out, step, 0);
+}
+
+INLINE void transpose(vec *v) {
+    UNROLLED for (int round = 1; round < LANES; round *= 2) {
+        vec mixed[LANES];
+        UNROLLED for (int i = 0; i < LANES / 2; i++)
+            mixed[i] = EVENS(v[2 * i], v[2 * i + 1]), mixed[i + LANES / 2] = ODDS(v[2 * i], v[2 * i + 1]);
+        UNROLLED for (int i = 0; i < LANES; i++) v[i] = mixed[i];
+    }
+}
+
+static void pack_columns(const lrc_lines *lines, const ptrdiff_t *columns, const double *factors, void *out,
+                         ptrdiff_t step, int single) {
+    lrc_lines x = *lines;
+    x.centre_per_line = 1;
+    for (ptrdiff_t j = 0; j < x.count; j += LANES)
+        for (ptrdiff_t at = 0; at < x.length; at += LANES) {
+            ptrdiff_t n_rows = least(LANES, x.length - at), n_columns = least(LANES, x.count - j);
+            vec square[LANES];
+            UNROLLED for (int i = 0; i < LANES; i++) {
+                ptrdiff_t place = j + least(i, n_columns - 1);
+                square[i] = load(factors + at, n_rows) * centred(&x, columns ? columns[place] : place, at, n_rows);
+            }
+            transpose(square);
+            UNROLLED for (int i = 0; i < LANES; i++)
+                if (i < n_rows) store_as(out, (at + i) * step + j, single, square[i], n_columns);
+        }
+}
+
+static void roots(double *values, ptrdiff_t length) {
+#define BODY(at, n) store(values + at, root(load(values + at, n)), n)
+    EACH_VECTOR(length, BODY);
+#undef BODY
 }

@@ -48,6 +48,7 @@ INLINE vec load(const double *p, ptrdiff_t n) { return n == 8 ? _mm512_loadu_pd(
 INLINE vec load_single(const float *p, ptrdiff_t n) { return _mm512_cvtps_pd(_mm256_maskz_loadu_ps(MASK(n), p)); }
 INLINE void store(double *p, vec v, ptrdiff_t n) { if (n == 8) _mm512_storeu_pd(p, v); else _mm512_mask_storeu_pd(p, MASK(n), v); }
 INLINE void store_single(float *p, vec v, ptrdiff_t n) { _mm256_mask_storeu_ps(p, MASK(n), _mm512_cvtpd_ps(v)); }
+INLINE vec root(vec v) { return _mm512_sqrt_pd(v); }
 INLINE vec larger(vec a, vec b) { return _mm512_max_pd(a, b); }
 INLINE vec smaller(vec a, vec b) { return _mm512_min_pd(a, b); }
 #else
@@ -65,13 +66,16 @@ INLINE void store_single(float *p, vec v, ptrdiff_t n) {
 #define MASK(n) _mm_cmpgt_epi32(_mm_set1_epi32((int)(n)), _mm_setr_epi32(0, 1, 2, 3))
 INLINE vec load(const double *p, ptrdiff_t n) { return n == 4 ? _mm256_loadu_pd(p) : _mm256_maskload_pd(p, _mm256_cvtepi32_epi64(MASK(n))); }
 INLINE vec load_single(const float *p, ptrdiff_t n) { return _mm256_cvtps_pd(n == 4 ? _mm_loadu_ps(p) : _mm_maskload_ps(p, MASK(n))); }
+INLINE vec root(vec v) { return _mm256_sqrt_pd(v); }
 INLINE vec larger(vec a, vec b) { return _mm256_max_pd(a, b); }
 INLINE vec smaller(vec a, vec b) { return _mm256_min_pd(a, b); }
 #else
 #if LANES == 2
+INLINE vec root(vec v) { return (vec){sqrt(v[0]), sqrt(v[1])}; }
 INLINE vec load(const double *p, ptrdiff_t n) { return (vec){p[0], n == 2 ? p[1] : 0}; }
 INLINE vec load_single(const float *p, ptrdiff_t n) { return (vec){p[0], n == 2 ? p[1] : 0}; }
 #else
+INLINE vec root(vec v) { return sqrt(v); }
 INLINE vec load(const double *p, ptrdiff_t n) { (void)n; return *p; }
 INLINE vec load_single(const float *p, ptrdiff_t n) { (void)n; return *p; }
 #endif

@@ -8,6 +8,6 @@
 #include "tiles.h"
 
 const lrc_kernels TABLE = {
-    NAME, dot, axpy, dots, combine, unpack, scale_line, multiply, gram,
+    NAME, dot, axpy, dots, combine, roots, unpack, pack_rows, pack_columns, multiply, gram,
     csr_scores, csr_accumulate, binary_loss, softmax_loss, sigmoid, softmax,
 };

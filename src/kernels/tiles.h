@@ -14,7 +14,7 @@ INLINE void add_singles(double *c, single_vec sum, double sign) {
 #define DEFINE_TILE(name, scalar, vector, add)                                                          \
     INLINE void name(ptrdiff_t rows, int vectors, ptrdiff_t depth, const scalar *a, ptrdiff_t a_row,    \
                      ptrdiff_t a_depth, const scalar *b, ptrdiff_t b_step, double sign, double *c,      \
-                     ptrdiff_t c_step) {                                                                \
+                     ptrdiff_t c_step, uintptr_t stream) {                                              \
         enum { lanes = sizeof(vector) / sizeof(scalar) };                                               \
         vector sums[TILE_ROWS][3], across[3];                                                           \
         ptrdiff_t down[TILE_ROWS];                                                                      \
@@ -23,6 +23,7 @@ INLINE void add_singles(double *c, single_vec sum, double sign) {
             UNROLLED for (int j = 0; j < vectors; j++) sums[i][j] = (vector){0};                        \
         }                                                                                               \
         for (ptrdiff_t k = 0; k < depth; k++) {                                                         \
+            if (stream) PREFETCH(stream + 4 * TILE_ROWS * k);                                           \
             UNROLLED for (int j = 0; j < vectors; j++) memcpy(across + j, b + k * b_step + j * lanes, sizeof(vector)); \
             UNROLLED for (int i = 0; i < TILE_ROWS; i++)                                                \
                 UNROLLED for (int j = 0; j < vectors; j++) sums[i][j] += a[k * a_depth + down[i]] * across[j]; \
@@ -46,12 +47,12 @@ INLINE ptrdiff_t strip_vectors(ptrdiff_t columns, ptrdiff_t lanes) {
 }
 
 static void multiply(ptrdiff_t m, ptrdiff_t n, ptrdiff_t depth, const double *a, ptrdiff_t a_row,
-                     ptrdiff_t a_depth, const double *b, double *c, ptrdiff_t width) {
+                     ptrdiff_t a_depth, const double *b, double *c, ptrdiff_t width, const char *stream) {
     for (ptrdiff_t j = 0, vectors; j < n; j += vectors * LANES) {
         vectors = strip_vectors(n - j, LANES);
         for (ptrdiff_t i = 0; i < m; i += TILE_ROWS) {
             ANY_WIDTH(double_tile, m - i, vectors, depth, a + i * a_row, a_row, a_depth, b + j, width, 1,
-                      c + i * width + j, width);
+                      c + i * width + j, width, stream && !j ? (uintptr_t)stream + 4 * i * depth : 0);
         }
     }
 }
@@ -67,10 +68,10 @@ static void gram(ptrdiff_t first, ptrdiff_t last, ptrdiff_t depth, const void *p
             /* Rows are padded too, so every tile is whole. */
             if (single) {
                 const float *p = panel;
-                ANY_WIDTH(single_tile, TILE_ROWS, vectors, depth, p + i, 1, step, p + j, step, sign, corner, c_step);
+                ANY_WIDTH(single_tile, TILE_ROWS, vectors, depth, p + i, 1, step, p + j, step, sign, corner, c_step, 0);
             } else {
                 const double *p = panel;
-                ANY_WIDTH(double_tile, TILE_ROWS, vectors, depth, p + i, 1, step, p + j, step, sign, corner, c_step);
+                ANY_WIDTH(double_tile, TILE_ROWS, vectors, depth, p + i, 1, step, p + j, step, sign, corner, c_step, 0);
             }
         }
     }

@@ -41,7 +41,7 @@ cdef double factorise(
     cdef double above[PANEL]
     cdef double *row
     cdef Lines rows = Lines(
-        data=NULL, step=8 * step, count=0, length=0, ahead=0, single=False, centre_per_line=True,
+        data=NULL, stream=NULL, step=8 * step, count=0, length=0, ahead=0, single=False, centre_per_line=True,
         centre=&ZEROS[0],
     )
     cdef Update update

@@ -9,11 +9,12 @@ cdef enum:
 cdef struct Block:
     Py_ssize_t start, count
     Py_ssize_t following  # where the next block starts, for prefetching
+    bint used_twice  # scores, then a transposed product, which share that prefetching
     Py_ssize_t n_scores, width
     double *scratch
     bint unpacked  # scratch already holds these rows
 
-# Scattered rows, each times a factor, at some of the columns and then a constant one.
+# Ascending rows, each times a factor, at some of the columns and then a constant one.
 cdef struct Panel:
     const Py_ssize_t *rows
     const double *factors
@@ -50,7 +51,7 @@ cdef class Dense(Design):
     cdef Py_ssize_t row_step, column_step
     cdef bint single, by_row
 
-    cdef Lines lines(self, const Block *block) noexcept nogil
+    cdef Lines lines(self, const Block *block, bint second_use) noexcept nogil
     cdef Dense over(self, owner, const char *data, Py_ssize_t n_features)
 
 

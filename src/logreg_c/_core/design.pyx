@@ -137,7 +137,7 @@ cdef class Dense(Design):
     cdef Py_ssize_t scratch_size(self, Py_ssize_t rows) noexcept nogil:
         return rows * self.n_features
 
-    cdef Lines lines(self, const Block *block) noexcept nogil:
+    cdef Lines lines(self, const Block *block, bint second_use) noexcept nogil:
         cdef Lines lines
         lines.data = self.data + block.start * self.row_step
         lines.step = self.row_step if self.by_row else self.column_step
@@ -145,18 +145,22 @@ cdef class Dense(Design):
         lines.length = self.n_features if self.by_row else block.count
         lines.single, lines.centre_per_line = self.single, not self.by_row
         lines.centre = self.centre.data
-        lines.ahead = (block.following - block.start) * self.row_step
+        lines.ahead, lines.stream = (block.following - block.start) * self.row_step, NULL
+        if block.used_twice and self.by_row and 0 < self.row_step <= 8 * self.n_features + 64:
+            lines.stream = lines.data + lines.ahead + second_use * block.count * self.row_step // 2
+        elif block.used_twice and not second_use:
+            lines.ahead = 0
         return lines
 
     cdef void add_scores(self, Block *block, const double *coef, double *scores) noexcept nogil:
-        cdef Lines lines = self.lines(block)
+        cdef Lines lines = self.lines(block, False)
         if block.width > 1:
             simd.unpack(&lines, PLAIN, block.scratch)
             block.unpacked = True
             simd.multiply(
                 block.count, block.n_scores, self.n_features, block.scratch,
                 lines.length if self.by_row else 1, 1 if self.by_row else lines.length,
-                coef, scores, block.width,
+                coef, scores, block.width, lines.stream,
             )
         elif self.by_row:
             simd.dots(&lines, coef, scores)
@@ -166,7 +170,7 @@ cdef class Dense(Design):
     cdef void accumulate(
         self, Block *block, int transform, const double *factors, double *totals
     ) noexcept nogil:
-        cdef Lines lines = self.lines(block)
+        cdef Lines lines = self.lines(block, True)
         if block.width == 1 and transform == PLAIN:
             if self.by_row:
                 simd.combine(&lines, factors, totals)
@@ -181,7 +185,7 @@ cdef class Dense(Design):
             simd.multiply(
                 self.n_features, block.n_scores, block.count, block.scratch,
                 1 if self.by_row else lines.length, lines.length if self.by_row else 1,
-                factors, totals, block.width,
+                factors, totals, block.width, lines.stream,
             )
         elif self.by_row:
             for line in range(lines.count):
@@ -196,22 +200,21 @@ cdef class Dense(Design):
         cdef const char *values
         cdef double centre, value
         cdef bint single = self.single
-        cdef Lines line = Lines(
-            data=NULL, step=0, count=1, length=p.n_columns, ahead=0, single=single,
-            centre_per_line=False, centre=self.centre.data,
+        cdef Lines lines = Lines(
+            data=self.data, stream=NULL, step=row_step, count=p.count, length=p.n_columns, ahead=0,
+            single=single, centre_per_line=False, centre=self.centre.data,
         )
         if self.by_row and p.columns == NULL:
-            for i in range(p.count):
-                line.data = self.data + p.rows[i] * row_step
-                line.ahead = (p.rows[min(i + 4, p.count - 1)] - p.rows[i]) * row_step
-                simd.scale_line(
-                    &line, p.factors[i], <char *>out + i * step * (4 if p.single else 8), p.single
-                )
+            simd.pack_rows(&lines, p.rows, p.factors, out, step, p.single)
+        elif not self.by_row and p.count > 1 and p.rows[p.count - 1] - p.rows[0] == p.count - 1:
+            lines.data, lines.step = self.data + p.rows[0] * row_step, self.column_step
+            lines.count, lines.length = p.n_columns, p.count
+            simd.pack_columns(&lines, p.columns, p.factors, out, step, p.single)
         else:  # a few rows at a time, so that neither the reads nor the writes leave the cache
             for first in range(0, p.count, 16):
                 for j in range(p.n_columns):
                     column = p.columns[j] if p.columns else j
-                    values, centre = self.data + column * self.column_step, line.centre[column]
+                    values, centre = self.data + column * self.column_step, lines.centre[column]
                     for i in range(first, min(first + 16, p.count)):
                         value = value_at(values + p.rows[i] * row_step, single, 0)
                         put(out, i * step + j, p.single, p.factors[i] * (value - centre))

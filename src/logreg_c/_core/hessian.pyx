@@ -58,18 +58,23 @@ cdef class Gram(LossTask):
         cdef double inflation[PANEL_ROWS]
         cdef Py_ssize_t score, i, k, count, width = self.width
         cdef double quota, curvature
+        cdef bint thins
         self.find_curvatures(design, data, block, lane, lane.totals + self.n_totals - width - 1)
         for score in range(1 if self.coupled else self.n_scores):
             quota, count = self.quotas.data[score], 0
+            thins = quota > 0
             for i in range(block.count):
                 curvature = lane.curvatures[i * width + score]
                 for k in range(1, self.n_scores if self.coupled else 1):
                     curvature += lane.curvatures[i * width + k]
                 rows[count], inflation[count] = block.start + i, curvature
-                count += curvature > quota * chance(self.first_row + block.start + i + 1)
+                if thins:
+                    count += curvature > quota * chance(self.first_row + block.start + i + 1)
+                else:
+                    count += curvature > 0
                 if count == PANEL_ROWS or (count and i == block.count - 1):
                     for k in range(count):
-                        inflation[k] = max(1, quota / inflation[k])
+                        inflation[k] = max(1, quota / inflation[k]) if thins else 1
                     self.add_panel(design, data, block, lane, score, rows, inflation, count)
                     count = 0
 
@@ -79,27 +84,32 @@ cdef class Gram(LossTask):
     ) noexcept nogil:
         cdef double factors[PANEL_ROWS]
         cdef Py_ssize_t k, i, step = matrix_step(self.size), item = 4 if self.single else 8
-        cdef double weight, probability
+        cdef double roots[PANEL_ROWS]
+        cdef double inverse_weights[PANEL_ROWS]
+        cdef double weight, probability, negligible = 1e-9 if self.single else 0
         cdef Panel panel
         panel.rows, panel.factors, panel.count = rows, factors, count
         for k in range(score, self.n_scores if self.coupled else score + 1):
             self.aim(&panel, k)
             for i in range(count):
-                factors[i] = sqrt(inflation[i] * lane.curvatures[(rows[i] - block.start) * self.width + k])
+                factors[i] = inflation[i] * lane.curvatures[(rows[i] - block.start) * self.width + k]
+                if self.single:  # subnormal products are slow
+                    factors[i] = max(factors[i], 1e-32)
+            simd.roots(factors, count)
             design.add_gram(&panel, lane.extra, lane.totals + self.block_start(k))
         if not self.coupled:
             return
         # Between classes, the Hessian is minus the Gram matrix of sqrt(weight) * probability * x.
         memset(lane.extra, 0, count * step * item)
+        for i in range(count):
+            weight = self.unit * (data.weights[rows[i]] if data.weights else 1)
+            roots[i], inverse_weights[i] = sqrt(inflation[i] * weight), 1 / weight
         for k in range(self.n_scores):
             self.aim(&panel, k)
             for i in range(count):
-                weight = self.unit * (data.weights[rows[i]] if data.weights else 1)
-                probability = lane.residuals[(rows[i] - block.start) * self.width + k] / weight
+                probability = lane.residuals[(rows[i] - block.start) * self.width + k] * inverse_weights[i]
                 probability += data.targets[rows[i]] == k
-                if self.single and probability < 1e-9:  # subnormal products are slow
-                    probability = 0
-                factors[i] = sqrt(inflation[i] * weight) * probability
+                factors[i] = roots[i] * probability if probability > negligible else 0
             design.pack(&panel, <char *>lane.extra + self.first_of(k) * item, step)
         simd.gram(0, self.size, count, lane.extra, step, self.single, -1, lane.totals + self.cross_start, step)
 
@@ -153,7 +163,7 @@ cdef class Hessian:
         coupled, single = coupled and n_scores > 1, single and not self.needs_double
         self.damping = 2e-7 if single else 1e-13
         if n_rows >= self.objective.rows.n_weighted:
-            share = 1e-9 / n_rows if single else 0
+            share = 0
         for k in range(n_scores):
             quotas[k] = share * self.objective.curvature_totals.data[k]
             if coupled and k:
@@ -187,7 +197,7 @@ cdef class Hessian:
                 total += diagonal[0]
                 if self.task.constant or v + 1 < self.task.first_of(k + 1):
                     least = min(least, diagonal[0])
-        if single and not (least > 1e-25 and total < 1e30):  # beyond float32's range
+        if single and not (least > 1e-20 and total < 1e30):  # beyond float32's range
             self.needs_double = True
             return self.build(coupled, n_rows, False)
         if coupled and self.pins_shared_parts:

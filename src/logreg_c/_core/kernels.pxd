@@ -6,6 +6,7 @@ cdef extern from "kernels.h" nogil:
 
     ctypedef struct Lines "lrc_lines":
         const char *data
+        const char *stream
         Py_ssize_t step, count, length, ahead
         bint single, centre_per_line
         const double *centre
@@ -36,9 +37,13 @@ cdef extern from "kernels.h" nogil:
         void dots(const Lines *, const double *, double *) noexcept nogil
         void combine(const Lines *, const double *, double *) noexcept nogil
         void unpack(const Lines *, int, double *) noexcept nogil
-        void scale_line(const Lines *, double, void *, bint) noexcept nogil
+        void roots(double *, Py_ssize_t) noexcept nogil
+        void pack_rows(const Lines *, const Py_ssize_t *, const double *, void *, Py_ssize_t,
+                       bint) noexcept nogil
+        void pack_columns(const Lines *, const Py_ssize_t *, const double *, void *, Py_ssize_t,
+                          bint) noexcept nogil
         void multiply(Py_ssize_t, Py_ssize_t, Py_ssize_t, const double *, Py_ssize_t, Py_ssize_t,
-                      const double *, double *, Py_ssize_t) noexcept nogil
+                      const double *, double *, Py_ssize_t, const char *) noexcept nogil
         void gram(Py_ssize_t, Py_ssize_t, Py_ssize_t, const void *, Py_ssize_t, bint, double,
                   double *, Py_ssize_t) noexcept nogil
         void csr_scores(const Csr *, Py_ssize_t, Py_ssize_t, const double *, Py_ssize_t,

@@ -47,9 +47,7 @@ cdef class Gradient(LossTask):
 
     cdef void visit(self, Design design, const RowData *data, Block *block, Lane *lane) noexcept nogil:
         cdef double *previous = NULL
-        cdef Py_ssize_t following = block.following
-        if self.width == 1:  # the transposed product, which finds the block in cache, prefetches
-            block.following = block.start
+        block.used_twice = True
         self.score(design, data, block, self.coef.data, lane.scores)
         if data.cache:
             previous = data.cache + block.start * self.width
@@ -57,7 +55,6 @@ cdef class Gradient(LossTask):
             previous = lane.earlier
             self.score(design, data, block, self.earlier.data, previous)
         self.apply_loss(data, block, lane, previous, lane.totals + self.coef.size)
-        block.following = following
         self.accumulate(design, block, PLAIN, lane.residuals, lane.totals)
 
 

@@ -64,7 +64,7 @@ cdef class Task:
         if self.width == 1:
             last[0] += simd.dot(ONES, factors, block.count)
         else:
-            simd.multiply(1, self.n_scores, block.count, ONES, 0, 1, factors, last, self.width)
+            simd.multiply(1, self.n_scores, block.count, ONES, 0, 1, factors, last, self.width, NULL)
 
     cdef void visit(self, Design design, const RowData *data, Block *block, Lane *lane) noexcept nogil:
         pass
@@ -120,7 +120,8 @@ cdef void visit_blocks(void *context, int part, int parts) noexcept nogil:
                 return
             block.start = number * job.spacing
             block.count = min(job.block_rows, n_rows - block.start)
-            block.following, block.unpacked = block.start + job.spacing, False
+            block.following = block.start + job.spacing
+            block.unpacked = block.used_twice = False
             (<Task>job.task).visit(<Design>job.design, job.data, &block, &lane)
         first += parts * job.run
     job.peaks[part][0], job.peaks[part][1] = lane.peaks[0], lane.peaks[1]

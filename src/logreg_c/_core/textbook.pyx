@@ -9,6 +9,7 @@ from logreg_c._core.solvers.gradient_descent import fixed_step_descent
 from libc.float cimport DBL_MAX
 from libc.math cimport isfinite
 
+from logreg_c._core.design cimport Dense
 from logreg_c._core.kernels cimport simd
 from logreg_c._core.objective cimport Objective
 from logreg_c._core.rows cimport Rows
@@ -55,6 +56,8 @@ def loss_and_gradient(Rows rows not None, const double[:] theta not None):
 
 
 def gradient_descent(Rows rows not None, Py_ssize_t n_iter, double alpha):
+    if n_iter > 20 and rows.n_features <= 16 and rows.design.n_entries <= 2 ** 17 and not rows.design.is_sparse:
+        rows = rows.over(Dense(np.asfortranarray((<Dense>rows.design).owner)))  # short rows waste most of a vector
     theta, losses = fixed_step_descent(rows, n_iter, alpha)
     if n_iter == 0 or len(losses) < n_iter or not np.isfinite(theta).all():
         rows.refuse_unusable(DBL_MAX)
