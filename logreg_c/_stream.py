@@ -42,7 +42,7 @@ class State(TypedDict):
 
 
 class _where_supported:
-    """Hides a method from `hasattr`, as scikit-learn's tools expect, with an error that says why."""
+    """Hides a method from `hasattr`, as scikit-learn's tools expect, but says why."""
 
     def __init__(self, method: Callable[..., Any]) -> None:
         self._method = method

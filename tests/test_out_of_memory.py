@@ -1,5 +1,6 @@
 """Memmaps and Dask collections give the fit that the same data gives in memory."""
 
+import gc
 import os
 import signal
 import tracemalloc
@@ -113,10 +114,25 @@ def test_a_frame_keeps_its_names_and_its_labels():
     options, columns = {"penalty_factor": {"b": 50}}, list("abcde")
     model = fit(lazy[columns], lazy["label"], lazy["w"], **options)
     assert_same_fit(model, fit(frame[columns], frame["label"], frame["w"], **options))
+    assert model.score(lazy[columns], lazy["label"]) == pytest.approx(
+        model.score(frame[columns], frame["label"])
+    )
     assert model.feature_names_in_.tolist() == columns
     assert sorted(model.predict(lazy[columns]).compute()) == sorted(model.predict(frame[columns]))
     with pytest.raises(ValueError, match="same order"):
         model.predict(lazy[columns[::-1]])
+
+
+def test_parquet_files_whose_reads_dask_merges(tmp_path):
+    frame = pd.DataFrame(X, columns=list("abcde")).assign(label=pd.Categorical(y + 5))
+    dd.from_pandas(frame, 7).to_parquet(tmp_path)
+    lazy, columns = dd.read_parquet(tmp_path), list("abcd")
+    model, expected = fit(lazy[columns], lazy["label"]), fit(frame[columns], y + 5)
+    assert_same_fit(model, expected)
+    assert_array_equal(model.predict(lazy[columns]).compute(), expected.predict(frame[columns]))
+    assert model.score(lazy[columns], lazy["label"]) == pytest.approx(
+        expected.score(frame[columns], y + 5)
+    )
 
 
 def test_a_class_without_weight_is_left_out():
@@ -250,6 +266,15 @@ def test_a_cluster_reaches_the_optimum(on_cluster, sparse):
     model = fit(lazy, cut(y, 250), l1_ratio=0.5)
     assert violation(X, y, model.coef_, model.intercept_, 1, 0.5) < 1e-5
     assert_array_equal(model.predict(lazy).compute(), model.predict(X))
+
+
+@pytest.mark.parametrize("lazy", [cut(X + 1), dd.from_array(X + 2, 200)], ids=["array", "frame"])
+def test_a_prediction_keeps_its_persisted_input_alive(on_cluster, lazy):
+    model = fit(X, y)
+    scores = model.decision_function(lazy.persist())
+    gc.collect()
+    on_cluster.submit(int).result()  # By now, anything released has been forgotten.
+    assert_allclose(scores.compute(), model.decision_function(np.asarray(lazy)))
 
 
 def test_a_cluster_names_a_nan(on_cluster):

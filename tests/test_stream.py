@@ -10,6 +10,7 @@ import scipy.sparse as sp
 from numpy.testing import assert_allclose, assert_array_equal
 from optimality import make_data
 from sklearn.metrics import log_loss
+from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import logreg_c
 from logreg_c import ConvergenceWarning, LogisticRegression
@@ -64,6 +65,25 @@ def test_one_pass_over_text_predicts_nearly_as_well(n_classes):
 def test_rows_can_come_one_at_a_time():
     X, y = raw_data(2, 1500)
     assert loss(stream(X, y, 1), X, y) < 1.05 * loss(LogisticRegression().fit(X, y), X, y)
+
+
+@pytest.mark.parametrize("batch_size", [1, 8])
+def test_a_column_that_turns_out_huge_does_not_wreck_the_model(batch_size):
+    X, y = make_data(2, 20_000, 10)
+    X = np.exp(3 * X)
+    exact = loss(LogisticRegression().fit(X, y), X, y)
+    assert loss(stream(X, y, 1000, batch_size=batch_size), X, y) < 1.02 * exact
+
+
+@parametrize_with_checks(
+    [LogisticRegression(solver="sgd")],
+    expected_failed_checks=lambda _: {
+        f"check_sample_weight_equivalence_on_{kind}_data": "the solver is approximate"
+        for kind in ("dense", "sparse")
+    },
+)
+def test_estimator_checks(estimator, check):
+    check(estimator)
 
 
 def test_a_batch_sorted_by_class_is_shuffled():

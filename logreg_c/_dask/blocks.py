@@ -1,7 +1,9 @@
 """Collections as lists of blocks of whole rows, and the running of work on them."""
 
 import re
+import uuid
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from itertools import accumulate
 from typing import Any, NamedTuple
 
@@ -10,19 +12,33 @@ import dask.array as da
 import numpy as np
 import scipy.sparse as sp
 from dask.delayed import Delayed
+from dask.highlevelgraph import HighLevelGraph
 
-from logreg_c._input.features import Features, shape_error
+from logreg_c._input.features import Features, is_dask, shape_error
 from logreg_c._input.numbers import as_array
 from logreg_c._input.per_row import length_error
 
 # Local schedulers cannot spill to disk, so a larger array is computed afresh in each round.
 _MOST_BYTES_KEPT = 2**30
+# A wide model has to travel in the graph: scattered data would not outlive its worker.
+_LARGE_GRAPHS = {"distributed.admin.large-graph-warning-threshold": "1TB"}
 
 
 class Failure(NamedTuple):
     """Bad input, returned rather than raised, so that the first block at fault is reported."""
 
     error: Exception
+
+
+@dataclass
+class Split:
+    """A collection as blocks of whole rows."""
+
+    blocks: list[Delayed]
+    known_lengths: list[int] | None
+
+    def lengths(self) -> list[int]:
+        return self.known_lengths or compute([call(block_length, block) for block in self.blocks])
 
 
 def call(function: Callable[..., Any], *arguments: Any) -> Delayed:
@@ -35,27 +51,24 @@ def constant(value: Any) -> Delayed:
 
 
 def compute(values: Sequence[Any]) -> list[Any]:
-    # A wide model has to travel in the graph: scattered data would not outlive its worker.
-    with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1TB"}):
+    with dask.config.set(_LARGE_GRAPHS):
         return list(dask.compute(*values, optimize_graph=False))
 
 
 def persist(values: Sequence[Any]) -> list[Any]:
-    return list(dask.persist(*values, optimize_graph=False))
+    with dask.config.set(_LARGE_GRAPHS):
+        return list(dask.persist(*values, optimize_graph=False))
 
 
 def persist_together(*values: Any) -> list[Any]:
-    """So that what they share is computed once. Dask warns if arrays and frames are mixed."""
-    result = list(values)
-    for are_arrays in (True, False):
-        chosen = {
-            place: value
-            for place, value in enumerate(values)
-            if dask.is_dask_collection(value) and isinstance(value, da.Array) == are_arrays
-        }
-        for place, value in zip(chosen, dask.persist(*chosen.values())):
-            result[place] = value
-    return result
+    """Persist each `Split`, such that what they share is computed once."""
+    held = iter(persist([b for value in values if isinstance(value, Split) for b in value.blocks]))
+    return [
+        Split([next(held) for _ in value.blocks], value.known_lengths)
+        if isinstance(value, Split)
+        else value
+        for value in values
+    ]
 
 
 def can_keep(X: Any) -> bool:
@@ -84,8 +97,35 @@ def named_columns(X: Any) -> Features:
     return features
 
 
-def blocks_of(collection: Any) -> list[Delayed]:
-    return list(np.ravel(np.array(collection.to_delayed(optimize_graph=False), dtype=object)))
+def split(*values: Any) -> list[Any]:
+    """Each Dask collection as a `Split`, and anything else as it is."""
+    frames = [value for value in values if is_dask(value) and not isinstance(value, da.Array)]
+    parts = iter(_split_frames(frames) if frames else [])
+    return [
+        _split_array(value)
+        if isinstance(value, da.Array)
+        else next(parts)
+        if is_dask(value)
+        else value
+        for value in values
+    ]
+
+
+def _split_array(array: da.Array) -> Split:
+    # Optimising would drop the futures that keep a persisted array alive.
+    blocks = list(with_whole_rows(array).to_delayed(optimize_graph=False).ravel())
+    return Split(blocks, None if np.isnan(array.shape[0]) else list(array.chunks[0]))
+
+
+def _split_frames(frames: list[Any]) -> list[Split]:
+    """Optimised apart, X and y would each get a shuffle of their own, and lose their pairing."""
+    plan = dask.base.collections_to_expr(frames).optimize()
+    layer = f"frames-{uuid.uuid4().hex}"
+    graph = HighLevelGraph.from_collections(layer, plan.__dask_graph__())
+    return [
+        Split([Delayed(key, graph, layer=layer) for key in keys], None)
+        for keys in plan.__dask_keys__()
+    ]
 
 
 def starts_of(lengths: Sequence[int]) -> list[int]:
@@ -117,25 +157,8 @@ def is_one_value(values: Any) -> bool:
     return values is None or np.isscalar(values) or getattr(values, "ndim", None) == 0
 
 
-def as_collection(values: Any, name: str, lengths: Sequence[int]) -> Any:
-    """A value for each row as a Dask collection. One in memory is cut to these lengths."""
-    if dask.is_dask_collection(values):
-        return with_whole_rows(values)
-    array = as_array(values, name)
-    if len(array) != sum(lengths):
-        raise length_error(name, len(array), sum(lengths))
-    return da.from_array(array, chunks=(tuple(lengths), *array.shape[1:]), name=False)
-
-
 def block_length(block: Any) -> int:
     return int(block.shape[0])
-
-
-def lengths_of(collection: Any) -> list[Any]:
-    """The length of each block: a number if it is known, or else a task."""
-    if isinstance(collection, da.Array) and not np.isnan(collection.shape[0]):
-        return list(collection.chunks[0])
-    return [call(block_length, block) for block in blocks_of(collection)]
 
 
 def recut(
@@ -167,5 +190,16 @@ def aligned(values: Any, name: str, lengths: Sequence[int]) -> list[Any]:
     """What goes with each block of X, given None, one number, or a value for each row."""
     if is_one_value(values):
         return [values] * len(lengths)
-    collection = as_collection(values, name, lengths)
-    return recut(blocks_of(collection), compute(lengths_of(collection)), lengths, name)
+    parts = as_split(values, name, lengths)
+    return recut(parts.blocks, parts.lengths(), lengths, name)
+
+
+def as_split(values: Any, name: str, lengths: Sequence[int]) -> Split:
+    """Values in memory are cut to these lengths."""
+    [values] = split(values)
+    if isinstance(values, Split):
+        return values
+    array = as_array(values, name)
+    if len(array) != sum(lengths):
+        raise length_error(name, len(array), sum(lengths))
+    return Split(list(map(constant, np.split(array, starts_of(lengths)[1:]))), list(lengths))

@@ -12,15 +12,14 @@ from logreg_c._dask.blocks import (
     aligned,
     attempt,
     block_length,
-    blocks_of,
     call,
     compute,
     constant,
     is_one_value,
-    lengths_of,
     named_columns,
     raise_first,
     renumbered,
+    split,
     starts_of,
     with_whole_rows,
 )
@@ -31,16 +30,16 @@ from logreg_c._input.per_row import as_weights
 
 def predict_lazily(model: Any, X: Any, output: int, offset: Any) -> Any:
     """A Dask array with a block for each block of rows. LABELS gives the labels themselves."""
-    X, snapshot = _prepared(model, X, offset)
-    lengths = lengths_of(X)
+    snapshot = _snapshot(model, X, offset)
+    X, offset = split(X, offset)
+    lengths: list[Any] = X.known_lengths or [np.nan] * len(X.blocks)
     if not is_one_value(offset):
-        lengths = compute(lengths)
-    lengths = [np.nan if isinstance(length, Delayed) else length for length in lengths]
+        lengths = X.lengths()
     n_classes = len(model.classes_)
     flat = output == LABELS or (output == SCORES and n_classes == 2)
     dtype = np.asarray(model.classes_).dtype if output == LABELS else np.float64
     empty = np.empty(0 if flat else (0, n_classes), dtype)
-    parts = zip(blocks_of(X), aligned(offset, "offset", lengths), starts_of(lengths), lengths)
+    parts = zip(X.blocks, aligned(offset, "offset", lengths), starts_of(lengths), lengths)
     return da.concatenate(
         [
             da.from_delayed(
@@ -55,15 +54,16 @@ def predict_lazily(model: Any, X: Any, output: int, offset: Any) -> Any:
 
 
 def accuracy(model: Any, X: Any, y: Any, sample_weight: Any, offset: Any) -> float:
-    X, snapshot = _prepared(model, X, offset)
-    lengths = compute(lengths_of(X))
+    snapshot = _snapshot(model, X, offset)
+    X, y, sample_weight, offset = split(X, y, sample_weight, offset)
+    lengths = X.lengths()
     if sum(lengths) == 0:
-        raise shape_error((0, X.shape[1]))
+        raise shape_error((0, model.n_features_in_))
     if is_one_value(y):
         raise ValueError(f"This call requires y to hold a label for each row, but y is {y}.")
     given = {"y": y, "sample_weight": sample_weight, "offset": offset}
     columns = [aligned(values, name, lengths) for name, values in given.items()]
-    sums = compute([call(attempt, _score, snapshot, *part) for part in zip(blocks_of(X), *columns)])
+    sums = compute([call(attempt, _score, snapshot, *part) for part in zip(X.blocks, *columns)])
     raise_first(sums, starts_of(lengths))
     correct, total = np.sum(sums, axis=0)
     if total == 0:
@@ -71,17 +71,16 @@ def accuracy(model: Any, X: Any, y: Any, sample_weight: Any, offset: Any) -> flo
     return float(correct / total)
 
 
-def _prepared(model: Any, X: Any, offset: Any) -> tuple[Any, Delayed]:
+def _snapshot(model: Any, X: Any, offset: Any) -> Delayed:
     """Check what needs no rows. The copy of the model is safe from later fits."""
     coef, intercept = model._coefficients()
-    X = with_whole_rows(X)
-    features = named_columns(X)
+    features = named_columns(with_whole_rows(X))
     model._check_input(features, coef.shape[1], offset)
     snapshot = copy.copy(model)
     vars(snapshot).pop("stream_state_", None)
     classes = np.array(model.classes_)
     snapshot._set_model(coef.copy(), intercept.copy(), classes, features.names(), False)
-    return X, constant(snapshot)
+    return constant(snapshot)
 
 
 def _predict(model: Any, block: Any, output: int, offset: Any, start: float, empty: Any) -> Any:

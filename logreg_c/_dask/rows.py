@@ -3,7 +3,7 @@
 import pickle
 import sys
 from collections.abc import Sequence
-from functools import cache, partial
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -64,8 +64,12 @@ class DaskRows(RemoteRows):
     ) -> None:
         super().__init__(sum(block.length for block in blocks), n_features, n_entries, sparse)
         self.blocks, self.recipe = blocks, recipe
+        self._sample: Rows | None = None
 
     def sum_blocks(self, task: Any) -> Sums:
+        # A Hessian from no more rows than the sample has needs no round.
+        if self._sample and getattr(task, "rows_needed", np.inf) <= self._sample.n_rows:
+            return sweep_block(self._sample, task)
         order = constant(pickle.dumps((self.recipe, task)))
         sums = [call(_sweep, order, b.matrix, b.per_row, b.start) for b in self.blocks]
         # A fixed tree, so the sum does not depend on which worker finishes first.
@@ -109,12 +113,13 @@ class DaskRows(RemoteRows):
         if count * row_size > _LARGEST_SAMPLE:  # A sample without weight is not used.
             nothing = np.zeros(1)
             return Rows(Dense(np.zeros((1, self.n_features))), nothing, self.n_classes, nothing)
-        return self._fetch(int(count))
+        self._sample = self._fetch(int(count))
+        return self._sample
 
     def refuse_unusable(self, limit: float) -> None:
         for bound in (sys.float_info.max, limit):  # NaN first, as in memory.
-            check = constant(partial(attempt, _refuse_unusable, self.recipe, bound))
-            found = compute([call(_apply, check, b.matrix, b.per_row) for b in self.blocks])
+            check = attempt, _refuse_unusable, constant(self.recipe), bound
+            found = compute([call(*check, block.matrix, block.per_row) for block in self.blocks])
             raise_first(found, [block.start for block in self.blocks])
 
     def _then(self, *step: Any) -> "DaskRows":
@@ -122,7 +127,7 @@ class DaskRows(RemoteRows):
         return DaskRows(self.blocks, recipe, self.n_features, design.n_entries, design.is_sparse)
 
     def _fetch(self, count: int) -> Rows:
-        """`count` rows that have weight, one from each of as many equal stretches."""
+        """`count` rows that have weight, one from each stretch, weighted to stand for it."""
         sizes = np.array([block.n_weighted for block in self.blocks])
         ends = np.cumsum(sizes)
         # Evenly spaced rows could all share one class of data that is sorted in a cycle.
@@ -139,6 +144,7 @@ class DaskRows(RemoteRows):
         matrices, *columns = zip(*taken)
         targets, weights, offsets = (None if c[0] is None else np.concatenate(c) for c in columns)
         assert targets is not None
+        weights = (np.ones(count) if weights is None else weights) * (ends[-1] / count)
         return self.recipe.rows(_stack(matrices), (targets, weights, offsets), Rows)
 
 
@@ -154,8 +160,7 @@ def one_thread() -> Any:
 
 def _sweep(order: bytes, matrix: Any, per_row: PerRow, start: int) -> Sums:
     recipe, task = pickle.loads(order)  # Our own bytes; each block needs a task to itself.
-    if hasattr(task, "first_row"):
-        task.first_row = start
+    task.first_row = start
     with one_thread():
         return sweep_block(recipe.rows(matrix, per_row), task)
 
@@ -166,10 +171,6 @@ def _add(*sums: Sums) -> Sums:
         for more, _ in sums[1:]:
             totals += more
     return totals, np.fmax.reduce([peaks for _, peaks in sums])
-
-
-def _apply(function: Any, *arguments: Any) -> Any:
-    return function(*arguments)
 
 
 def _refuse_unusable(recipe: Recipe, limit: float, matrix: Any, per_row: PerRow) -> None:

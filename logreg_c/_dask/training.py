@@ -2,7 +2,6 @@
 
 from typing import Any, NamedTuple
 
-import dask
 import numpy as np
 import scipy.sparse as sp
 from numpy.typing import NDArray
@@ -11,11 +10,11 @@ from logreg_c._core.design import Dense
 from logreg_c._core.remote import Count, count_of
 from logreg_c._core.rows import Rows
 from logreg_c._dask.blocks import (
+    Split,
     aligned,
-    as_collection,
+    as_split,
     attempt,
     block_length,
-    blocks_of,
     call,
     can_keep,
     compute,
@@ -25,6 +24,7 @@ from logreg_c._dask.blocks import (
     persist_together,
     raise_first,
     recut,
+    split,
     starts_of,
     with_whole_rows,
 )
@@ -49,21 +49,19 @@ class DaskTrainingSet(TrainingSet):
     """Data on the workers. `features` is an empty row, which only names the columns."""
 
     def __init__(self, X: Any, y: Any, sample_weight: Any, offset: Any, options: Options) -> None:
-        keep = can_keep(X)
-        X, y, sample_weight, offset = map(with_whole_rows, (X, y, sample_weight, offset))
+        X = with_whole_rows(X)
         self.features = named_columns(X)
         self.feature_names = self.features.names()
-        n_features = self.features.matrix.shape[1]
+        n_features, keep = self.features.matrix.shape[1], can_keep(X)
+        X, y, sample_weight, offset = split(X, y, sample_weight, offset)
         held, y, sample_weight, offset = persist_together(
             X if keep else None, y, sample_weight, offset
         )
-        X = held if keep else X
-        matrices = blocks_of(X)
-        if not dask.is_dask_collection(y):
-            lengths = compute([call(block_length, matrix) for matrix in matrices])
+        X = held or X
+        if not isinstance(y, Split):
             classes, targets = encode_labels(y)
-            y = as_collection(classes.take(targets.astype(np.intp)), "y", lengths)
-        labels = blocks_of(y)
+            y = as_split(classes.take(targets.astype(np.intp)), "y", X.lengths())
+        matrices, labels = X.blocks, y.blocks
 
         found = compute(
             [call(_measured, _survey, matrix, options.standardize) for matrix in matrices]
@@ -71,7 +69,7 @@ class DaskTrainingSet(TrainingSet):
         )
         lengths, surveys = _checked(found[: len(matrices)])
         if not surveys:
-            raise shape_error((0, X.shape[1]))
+            raise shape_error((0, n_features))
         if widths := {survey.n_features for survey in surveys} - {n_features}:
             raise ValueError(f"X should have {n_features} columns, but a block has {min(widths)}.")
         y_lengths, distinct = _checked(found[len(matrices) :])
@@ -89,9 +87,9 @@ class DaskTrainingSet(TrainingSet):
         offsets = aligned(offset, "offset", lengths)
         filled = np.flatnonzero(lengths).tolist()
         starts = np.take(starts_of(lengths), filled).tolist()
-        classes = constant(self.classes)
+        known = constant(self.classes)
         per_row = [
-            call(attempt, _per_row, classes, labels[i], weights[i], offsets[i]) for i in filled
+            call(attempt, _per_row, known, labels[i], weights[i], offsets[i]) for i in filled
         ]
         per_row, counts = _counted(per_row, starts, n_classes)
         if options.class_weight is not None:
