@@ -2,6 +2,7 @@
 #ifndef LOGREG_C_KERNELS_H
 #define LOGREG_C_KERNELS_H
 
+#include <math.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -96,7 +97,7 @@ static inline double lrc_value_at(const void *data, int single, ptrdiff_t at) {
 }
 
 static inline double lrc_transformed(double value, int transform) {
-    return transform == LRC_PLAIN ? value : value * (transform == LRC_SQUARE ? value : value < 0 ? -1 : 1);
+    return transform == LRC_PLAIN ? value : transform == LRC_SQUARE ? value * value : fabs(value);
 }
 
 #endif

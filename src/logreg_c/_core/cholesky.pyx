@@ -81,6 +81,12 @@ cdef void solve(const double *factor, Py_ssize_t size, double *vector) noexcept 
         diagonal = factor + j * step + j
         vector[j] /= diagonal[0]
         simd.axpy(-vector[j], diagonal + 1, vector + j + 1, size - j - 1)
+    solve_upper(factor, size, vector)
+
+
+cdef void solve_upper(const double *factor, Py_ssize_t size, double *vector) noexcept nogil:
+    cdef Py_ssize_t step = matrix_step(size), j
+    cdef const double *diagonal
     for j in range(size - 1, -1, -1):
         diagonal = factor + j * step + j
         vector[j] = (vector[j] - simd.dot(diagonal + 1, vector + j + 1, size - j - 1)) / diagonal[0]

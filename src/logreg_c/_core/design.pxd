@@ -1,5 +1,6 @@
 from logreg_c._core.kernels cimport Csr, Lines
 from logreg_c._core.memory cimport Buffer
+from logreg_c._core.threads cimport Span
 
 cdef enum:
     MOST_BLOCK_ROWS = 1024
@@ -60,6 +61,7 @@ cdef class Sparse(Design):
     cdef Csr csr
 
     cdef Sparse rewritten(self, const int[::1] slots, Py_ssize_t n_features, const double[::1] centre)
+    cdef int visit_rows(self, Span function, void *rewrite) except -1
 
 
 cdef inline void put(void *out, Py_ssize_t at, bint single, double value) noexcept nogil:

@@ -14,10 +14,10 @@ from libc.stdint cimport int64_t, uint32_t, uint64_t
 from libc.string cimport memcpy, memset
 
 from logreg_c._core.kernels cimport (
-    PLAIN, index_at, matrix_step, padded, simd, transformed, value_at,
+    PLAIN, index_at, matrix_step, padded, simd, value_at,
 )
 from logreg_c._core.memory cimport new_buffer, zeros
-from logreg_c._core.threads cimport over_range
+from logreg_c._core.threads cimport interrupted, over_range
 
 
 cdef struct Array:
@@ -48,7 +48,7 @@ cdef Array describe(array, int ndim) except *:
 cdef class Design:
     cdef Py_ssize_t block_rows(self, Py_ssize_t width) noexcept nogil:
         """How many rows stay in cache between their scores and their transposed product."""
-        return max(8, min(256, 2048 // width // 8 * 8))
+        return MOST_BLOCK_ROWS
 
     cdef Py_ssize_t scratch_size(self, Py_ssize_t rows) noexcept nogil:
         return 0
@@ -290,6 +290,56 @@ cdef void count_bad_columns(
     sums[0] = bad
 
 
+cdef struct Rewrite:
+    Csr source
+    const int *slots
+    const double *centre
+    const Py_ssize_t *shifted  # the ascending columns whose centre is not zero
+    Py_ssize_t n_shifted, first
+    int64_t *starts
+    double *values
+    Array columns
+
+
+cdef void count_kept(void *context, Py_ssize_t start, Py_ssize_t stop, double *sums) noexcept nogil:
+    cdef Rewrite r = (<Rewrite *>context)[0]
+    cdef Py_ssize_t row, at, slot, kept
+    for row in range(r.first + start, r.first + stop):
+        kept = r.n_shifted
+        for at in range(row_start(&r.source, row), row_start(&r.source, row + 1)):
+            slot = r.slots[column_at(&r.source, at)]
+            kept += r.centre[slot] == 0 if r.n_shifted else slot >= 0
+        r.starts[row + 1] = kept
+
+
+cdef void copy_kept(void *context, Py_ssize_t start, Py_ssize_t stop, double *sums) noexcept nogil:
+    cdef Rewrite r = (<Rewrite *>context)[0]
+    cdef Py_ssize_t row, at, j, slot, used, end
+    for row in range(r.first + start, r.first + stop):
+        at, used, end = row_start(&r.source, row), r.starts[row], r.starts[row + 1] - r.n_shifted
+        while used < end:  # always written, and kept by moving on: a branch would mispredict
+            slot = r.slots[column_at(&r.source, at)]
+            r.values[used] = entry_at(&r.source, at)
+            put_index(&r.columns, used, slot)
+            used += r.centre[slot] == 0 if r.n_shifted else slot >= 0
+            at += 1
+        for j in range(r.n_shifted):
+            r.values[end + j] = -r.centre[r.shifted[j]]
+            put_index(&r.columns, end + j, r.shifted[j])
+        for at in range(row_start(&r.source, row), row_start(&r.source, row + 1) if r.n_shifted else 0):
+            slot = column_at(&r.source, at)
+            if r.centre[slot]:
+                r.values[end + place_of(slot, r.shifted, r.n_shifted)] += entry_at(&r.source, at)
+
+
+cdef inline Py_ssize_t place_of(Py_ssize_t value, const Py_ssize_t *ascending, Py_ssize_t n) noexcept nogil:
+    cdef Py_ssize_t place = 0
+    while n > 1:
+        place += n // 2 if ascending[place + n // 2] <= value else 0
+        n -= n // 2
+    return place
+
+
 cdef class Sparse(Design):
     def __init__(self, data, indices, indptr, Py_ssize_t n_features):
         if indices.dtype != indptr.dtype:
@@ -334,74 +384,44 @@ cdef class Sparse(Design):
     cdef Sparse rewritten(self, const int[::1] slots, Py_ssize_t n_features, const double[::1] centre):
         """A copy with column j at slots[j], if that is not -1. A centred column is stored in full."""
         cdef const Py_ssize_t[::1] shifted = np.flatnonzero(centre)
-        cdef Csr csr = self.csr
-        cdef Py_ssize_t row, at, j, slot, used = 0
-        cdef bint any_shifted = shifted.shape[0] > 0
+        cdef Rewrite job
+        job.source, job.slots, job.centre = self.csr, &slots[0], &centre[0]
+        job.shifted, job.n_shifted = &shifted[0], shifted.shape[0]
+        starts = np.zeros(self.n_rows + 1, np.int64)
+        job.starts = <int64_t *>describe(starts, 1).data
+        self.visit_rows(count_kept, &job)
+        np.cumsum(starts, out=starts)
+        index_type = np.int64 if starts[self.n_rows] >= 2 ** 31 else np.int32
+        values, columns = np.empty(starts[self.n_rows]), np.empty(starts[self.n_rows], index_type)
+        job.values, job.columns = <double *>describe(values, 1).data, describe(columns, 1)
+        self.visit_rows(copy_kept, &job)
+        return Sparse(values, columns, starts.astype(index_type), n_features)
+
+    cdef int visit_rows(self, Span function, void *rewrite) except -1:
+        cdef double each = 4 * self.n_entries / max(1, self.n_rows) + 10
+        cdef Py_ssize_t batch = <Py_ssize_t>(4e7 / each) + 1, first = 0
         with nogil:
-            for at in range(<Py_ssize_t>self.n_entries):
-                used += slots[column_at(&csr, at)] >= 0
-        used += shifted.shape[0] * self.n_rows + 1
-        index_type = np.int64 if used >= 2 ** 31 else np.int32
-        arrays = np.empty(used), np.empty(used, index_type), np.zeros(self.n_rows + 1, index_type)
-        cdef double[::1] values = arrays[0], held = np.zeros(n_features)
-        cdef Array columns = describe(arrays[1], 1), starts = describe(arrays[2], 1)
-        used = 0
-        with nogil:
-            for row in range(self.n_rows):
-                for at in range(row_start(&csr, row), row_start(&csr, row + 1)):
-                    slot = slots[column_at(&csr, at)]
-                    if any_shifted and centre[slot] != 0:
-                        held[slot] += entry_at(&csr, at)
-                    else:  # always written, and kept by moving on: a branch would mispredict
-                        values[used] = entry_at(&csr, at)
-                        put_index(&columns, used, slot)
-                        used += slot >= 0
-                for j in range(shifted.shape[0]):
-                    slot = shifted[j]
-                    values[used], held[slot] = held[slot] - centre[slot], 0
-                    put_index(&columns, used, slot)
-                    used += 1
-                put_index(&starts, row + 1, used)
-        return Sparse(*arrays, n_features)
+            while first < self.n_rows:
+                (<Rewrite *>rewrite).first = first
+                over_range(function, rewrite, min(batch, self.n_rows - first), each)
+                first += batch
+                if interrupted():
+                    return -1
+        return 0
+
+    cdef Py_ssize_t block_rows(self, Py_ssize_t width) noexcept nogil:
+        cdef double rows = min(256, 2048 / width, 2000 * self.n_rows / (self.n_entries + 1))
+        return max(8, <Py_ssize_t>rows // 8 * 8)
 
     cdef void add_scores(self, Block *block, const double *coef, double *scores) noexcept nogil:
-        cdef Csr csr = self.csr
-        cdef Py_ssize_t i, at, end
-        cdef double even, odd
-        if block.width > 1:
-            simd.csr_scores(&csr, block.start, block.count, coef, block.n_scores, block.width, scores)
-            return
-        for i in range(block.count):
-            at, end = row_start(&csr, block.start + i), row_start(&csr, block.start + i + 1)
-            even, odd = scores[i], 0
-            while at + 1 < end:
-                even += entry_at(&csr, at) * coef[column_at(&csr, at)]
-                odd += entry_at(&csr, at + 1) * coef[column_at(&csr, at + 1)]
-                at += 2
-            if at < end:
-                even += entry_at(&csr, at) * coef[column_at(&csr, at)]
-            scores[i] = even + odd
+        simd.csr_scores(&self.csr, block.start, block.count, coef, block.n_scores, block.width, scores)
 
     cdef void accumulate(
         self, Block *block, int transform, const double *factors, double *totals
     ) noexcept nogil:
-        cdef Csr csr = self.csr
-        cdef Py_ssize_t i, at, start, end
-        cdef double factor
-        if block.width > 1:
-            simd.csr_accumulate(
-                &csr, block.start, block.count, transform, factors, block.n_scores, block.width, totals
-            )
-            return
-        for i in range(block.count):
-            start, end = row_start(&csr, block.start + i), row_start(&csr, block.start + i + 1)
-            factor = factors[i]
-            if transform == PLAIN:
-                for at in range(start, end):
-                    totals[column_at(&csr, at)] += factor * entry_at(&csr, at)
-            else:
-                for at in range(start, end):
-                    totals[column_at(&csr, at)] += factor * transformed(entry_at(&csr, at), transform)
+        simd.csr_accumulate(
+            &self.csr, block.start, block.count, transform, factors, block.n_scores, block.width, totals
+        )
 
     cdef void pack(self, const Panel *panel, void *out, Py_ssize_t step) noexcept nogil:
         cdef Csr csr = self.csr

@@ -1,5 +1,7 @@
 """The one entry to fitting, for Python and C: from the user's problem to the solvers' and back."""
 
+import os
+
 import numpy as np
 
 from logreg_c._core.errors import DataError
@@ -16,6 +18,7 @@ from logreg_c._core.solvers.choice cimport Minimiser
 from logreg_c._core.solvers.costs cimport Sampling, is_affordable, proximal_work
 from logreg_c._core.solvers.monitor cimport Monitor
 from logreg_c._core.solvers.progress cimport Goal
+from logreg_c._core.solvers.row_space cimport RowSpace, row_space_pays
 from logreg_c._core.solvers.working_set cimport WorkingSet
 from logreg_c._core.start cimport fit_sample, robust_centre, sample_stride, set_null_model
 from logreg_c._core.threads cimport assign, dot
@@ -29,6 +32,7 @@ CANCELLED = <int>statuses.CANCELLED
 
 cdef double LARGEST = 1e120  # of a value in X: its square must leave room to work
 cdef double SMALL_PASS = 50_000  # work: polishing such a problem to rounding costs nothing
+cdef double MODEL_COPIES = 25  # vectors the size of the model that a fit may hold
 cdef double ABSENT_MARGIN = 40  # a class this far behind has a probability under rounding
 
 
@@ -70,6 +74,18 @@ cdef Penalty make_penalty(Rows rows, l1_factors, l2_factors, lower, upper, doubl
     return Penalty(rows.n_scores, l1, l2, floor, ceiling)
 
 
+cdef int check_memory(Rows rows) except -1:
+    """Linux grants each allocation alone, and kills the process once it uses them all."""
+    cdef double needed = 8. * MODEL_COPIES * rows.n_features * rows.n_scores
+    if needed > 1e9 and hasattr(os, "sysconf"):
+        if needed > os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"):
+            raise MemoryError(
+                f"{rows.n_features:,} columns and {rows.n_classes:,} classes need about "
+                f"{needed / 2 ** 30:,.0f} GiB to fit, which is more than this machine has"
+            )
+    return 0
+
+
 cdef class Problem:
     cdef Rows given
     cdef object present, lower, upper  # the classes with weight, if some have none
@@ -91,6 +107,7 @@ cdef class Problem:
             raise DataError("every sample weight is zero, so there is nothing to fit")
         if not 1e-300 < rows.total_weight < 1e305:
             raise DataError(f"the sample weights sum to {rows.total_weight:g}; rescale them")
+        check_memory(rows)
         self.given, self.lower, self.upper, self.rare_columns = rows, lower, upper, True
         if any([rows.census.data[k] == 0 for k in range(rows.n_classes)]):
             self.present = np.flatnonzero(rows.class_totals())
@@ -134,6 +151,7 @@ cdef class Problem:
         self.penalty.terms.l1, self.penalty.terms.l2 = strength * l1_ratio, strength * (1 - l1_ratio)
         cdef bint resumes = self.has_solution and start is None
         resumes &= was_smooth == self.penalty.is_smooth() and self.minimiser is not None and self.minimiser.name == solver
+        resumes &= C < INFINITY and self.log_C < INFINITY
         self.has_solution = False
         if resumes:
             self.extrapolate(log(C))
@@ -223,6 +241,8 @@ cdef class Problem:
         self.check_magnitudes()
         self.earlier.resize(0)
         kind = WorkingSet if screens else Minimiser
+        if not moved and solver != "gd" and max_iter != 0 and row_space_pays(self.objective, self.penalty):
+            kind = RowSpace
         self.minimiser = kind(self.objective, self.penalty, solver, self.rare_columns)
         return 0
 

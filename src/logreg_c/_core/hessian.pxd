@@ -10,6 +10,7 @@ cdef class Gram(LossTask):
     cdef Py_ssize_t size, cross_start
     cdef double constant
     cdef bint single, coupled
+    cdef readonly double rows_needed  # a sample of this many would do
 
     cdef Py_ssize_t first_of(self, Py_ssize_t score) noexcept nogil
     cdef Py_ssize_t block_start(self, Py_ssize_t score) noexcept nogil

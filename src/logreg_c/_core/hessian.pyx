@@ -170,6 +170,7 @@ cdef class Hessian:
                 quotas[0] += quotas[k]
         size = self.size if coupled else min(self.size, self.objective.n_features + 1)
         self.objective.prepare(self.task)
+        self.task.rows_needed = n_rows
         self.task.coupled, self.task.single = coupled, single
         self.task.unpacks = n_scores > 1 and not self.task.from_cache
         self.task.n_totals = self.task.cross_start + coupled * matrix_size(size) + self.task.width + 1
@@ -180,6 +181,8 @@ cdef class Hessian:
             32 * max(1, self.objective.rows.n_weighted / n_rows), max(32, 16_384 / self.task.width),
             max(32, 2. ** 18 / (self.objective.n_features + 1)) if self.task.unpacks else INFINITY,
         )
+        # Blocks leave out much, and steps go better if their weakest directions are stiffened.
+        cdef double ridge_share = 3 if n_scores > 1 and not coupled else 1
         cdef const double *totals = self.objective.rows.run(self.task)
         if coupled:
             self.values.resize(matrix_size(size))
@@ -193,7 +196,7 @@ cdef class Hessian:
                     diagonal = self.values.data + v * (matrix_step(size) + 1)
                 else:
                     diagonal = self.block(k) + (v - first) * (matrix_step(self.task.first_of(k + 1) - first) + 1)
-                diagonal[0] += l2_of(&self.penalty.terms, self.variables[v])
+                diagonal[0] += l2_of(&self.penalty.terms, self.variables[v]) * ridge_share
                 total += diagonal[0]
                 if self.task.constant or v + 1 < self.task.first_of(k + 1):
                     least = min(least, diagonal[0])

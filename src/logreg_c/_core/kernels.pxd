@@ -58,7 +58,6 @@ cdef extern from "kernels.h" nogil:
     int usable_kernels "lrc_usable_kernels"(const Kernels **)
     Py_ssize_t index_at "lrc_index_at"(const void *, bint, Py_ssize_t)
     double value_at "lrc_value_at"(const void *, bint, Py_ssize_t)
-    double transformed "lrc_transformed"(double, int)
 
 cdef const Kernels *simd
 

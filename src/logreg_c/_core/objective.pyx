@@ -103,6 +103,8 @@ cdef class Objective:
         self.sizes_task.n_totals, self.sizes_task.unpacks = 2 * self.n_features + 2, True
         self.curvature_totals = zeros(self.n_scores)
         self.pass_work = pass_work(rows.design, self.width) / rows.stride + 3. * self.size
+        if rows.remote:  # a round trip, of about 20 ms
+            self.pass_work += 1e8
         self.tracks_change = tracks_change
         if tracks_change:
             rows.keep_scores()

@@ -21,6 +21,7 @@ cdef class Penalty:
     cdef bint is_smooth(self) noexcept nogil
     cdef bint leaves_features_free(self) noexcept nogil
     cdef double apply(self, const double *theta, double *gradient) noexcept nogil
+    cdef double ridge_gap(self, const double *theta, const double *gradient) noexcept nogil
     cdef void centre_classes(self, double *vector) noexcept nogil
     cdef Penalty restricted(self, const Py_ssize_t[::1] features)
 

@@ -27,6 +27,16 @@ cdef void apply_span(void *context, Py_ssize_t start, Py_ssize_t stop, double *s
     sums[0] = lasso + ridge / 2
 
 
+cdef void gap_span(void *context, Py_ssize_t start, Py_ssize_t stop, double *sums) noexcept nogil:
+    cdef Visit v = (<Visit *>context)[0]
+    cdef Py_ssize_t j
+    cdef double slope, gap = 0
+    for j in range(start, stop):
+        slope = violation(&v.terms, j, v.theta[j], v.out[j])
+        gap += slope * slope / (2 * l2_of(&v.terms, j)) if slope else 0
+    sums[0] = gap
+
+
 cdef void centre_span(void *context, Py_ssize_t start, Py_ssize_t stop, double *sums) noexcept nogil:
     cdef Visit v = (<Visit *>context)[0]
     cdef Py_ssize_t feature, k
@@ -84,6 +94,11 @@ cdef class Penalty:
         """Add the L2 term's gradient, and return the whole penalty."""
         cdef Visit visit = Visit(self.terms, self.n_scores, theta, gradient)
         return over_range(apply_span, &visit, self.size, 4).of[0]
+
+    cdef double ridge_gap(self, const double *theta, const double *gradient) noexcept nogil:
+        """A bound on what the features can still gain, however they are correlated."""
+        cdef Visit visit = Visit(self.terms, self.n_scores, theta, <double *>gradient)
+        return over_range(gap_span, &visit, self.size - self.n_scores, 8).of[0]
 
     cdef void centre_classes(self, double *vector) noexcept nogil:
         """Remove what all classes share, where that changes no probability and raises no penalty."""

@@ -73,7 +73,7 @@ cdef class Task:
 cdef double pass_work(Design design, Py_ssize_t width) noexcept nogil:
     """The work of one loss and gradient."""
     if width == 1:
-        return design.n_entries * (4 if design.is_sparse else 1) + 8. * design.n_rows
+        return design.n_entries * (3 if design.is_sparse else 1) + 8. * design.n_rows
     return design.n_entries * width * (0.75 if design.is_sparse else 0.15) + (25. + 4 * width) * design.n_rows
 
 
@@ -114,7 +114,7 @@ cdef void visit_blocks(void *context, int part, int parts) noexcept nogil:
     # Threads take turns at runs of blocks, which evens out rows that are sorted by their cost.
     while first < job.n_blocks:
         for number in range(first, min(first + job.run, job.n_blocks)):
-            if part == 0 and (number % 16 == 15 or n_totals > 50_000) and interrupted():
+            if part == 0 and (number % 16 == 15 or job.block_rows * n_totals > 2_000_000) and interrupted():
                 running.stopped = True
             if running.stopped:
                 return

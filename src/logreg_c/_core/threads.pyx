@@ -20,6 +20,7 @@ cdef extern from * nogil:
     #else
     #define LRC_OPENMP 0
     #define omp_get_max_threads() 1
+    #define omp_get_num_procs() 1
     #define omp_get_thread_num() 0
     #endif
 
@@ -45,10 +46,19 @@ cdef extern from * nogil:
     """
     bint LRC_OPENMP
     int omp_get_max_threads()
+    int omp_get_num_procs()
     void release_threads()
     bint signal_raised()
 
 cdef double WORK_PER_THREAD = 40_000  # less does not repay waking one
+cdef int first_cpus = omp_get_num_procs()
+
+
+cdef int most_threads() noexcept nogil:
+    """OpenMP's limit does not notice that the CPU affinity has shrunk since it was loaded."""
+    cdef int limit = min(omp_get_max_threads(), <int>MOST_THREADS)
+    cdef int cpus = omp_get_num_procs() if limit > 1 else 1
+    return min(limit, cpus) if cpus < first_cpus else limit
 
 
 def has_openmp():
@@ -56,7 +66,7 @@ def has_openmp():
 
 
 def thread_limit():
-    return min(omp_get_max_threads(), MOST_THREADS)
+    return most_threads()
 
 
 def _before_fork():
@@ -76,7 +86,7 @@ cdef bint interrupted() noexcept nogil:
 cdef int threads_for(double work) noexcept nogil:
     if work < 2 * WORK_PER_THREAD:
         return 1
-    return <int>min(work / WORK_PER_THREAD, <double>min(omp_get_max_threads(), MOST_THREADS))
+    return <int>min(work / WORK_PER_THREAD, <double>most_threads())
 
 
 cdef void in_parallel(Part function, void *context, int parts) noexcept nogil:

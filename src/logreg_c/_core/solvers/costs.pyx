@@ -18,6 +18,8 @@ cdef double hessian_rows(Objective objective, Level level, double size, Sampling
     cdef double matrices = objective.n_scores if level == BLOCKS else 1, each = size / matrices
     cdef double row_work = matrices * (gram_work(objective, each, 1) - gram_work(objective, each, 0))
     cdef double budget = (3 if sampling.rare_columns else 0.7) * objective.pass_work
+    if not sampling.rare_columns:  # more rows would sharpen the matrix by about 2%
+        budget = min(budget, 2000 * each * row_work)
     cdef double n_rows = sampling.growth * max((3 if level == BLOCKS else 8) * each, 500, budget / row_work)
     return n_rows if n_rows < objective.rows.n_weighted / 2 else objective.rows.n_weighted
 
@@ -33,6 +35,8 @@ cdef double build_work(Objective objective, Level level, double size, Sampling s
     return (
         matrices * (gram_work(objective, each, n_rows) + factorisation_work(each))
         + 8. * objective.width * objective.rows.n_rows / objective.rows.stride
+        # On a cluster it takes a round of its own, and the matrices travel.
+        + objective.rows.remote * (objective.pass_work / 2 + 200 * matrices * each * each)
     )
 
 

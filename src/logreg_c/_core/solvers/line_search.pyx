@@ -55,7 +55,7 @@ cdef struct End:
     double length, rise, slope
 
 
-cdef double between(End near, End far, double noise) noexcept nogil:
+cdef double between(End near, End far, double noise, int run) noexcept nogil:
     """The likely minimum between a length that is too short and one that is too long."""
     cdef double span = far.length - near.length
     if not isfinite(far.rise + far.slope):
@@ -66,7 +66,8 @@ cdef double between(End near, End far, double noise) noexcept nogil:
     cdef double corner = (far.slope - (far.rise - near.rise) / span) / (far.slope - near.slope)
     if far.slope * span > 100 * noise and not 0.3 < corner < 0.7:
         share = corner
-    return near.length + span * min(max(share, 1e-4), 0.99)
+    # A `run` of trials on one side, positive if too long, shows that neither shape fits.
+    return near.length + span * min(max(share, 0.3 if run < -1 else 1e-4), 0.4 if run > 1 else 0.99)
 
 
 cdef int search_line(
@@ -80,6 +81,7 @@ cdef int search_line(
     cdef double noise = ROUNDING * point.value, flat = FLAT * point.value, slope
     cdef End here, near = End(0, 0, 0), far = End(INFINITY, 0, 0)
     cdef bint lower
+    cdef int run = 0
     search.length, search.shortened = 0, False
     search.evaluations = search.probability_change = search.margin_change = 0
     for attempt in range(60):
@@ -101,19 +103,19 @@ cdef int search_line(
             or (here.rise <= noise and here.slope <= max(-slope, flat))
         )
         if not lower:
-            far, search.shortened = here, True
+            far, search.shortened, run = here, True, max(run, 0) + 1
             if near.length == 0:
                 near.slope = slope
         elif (
             here.slope < 0.9 * slope < -flat and line.length < search.longest and attempt < 30
             and -slope * far.length > noise
         ):
-            near = here
+            near, run = here, min(run, 0) - 1
         else:
             search.length = line.length
             return 0
         if far.length < INFINITY:
-            line.length = between(near, far, noise)
+            line.length = between(near, far, noise, run)
         else:
             line.length = min(line.length * slope / min(slope - here.slope, slope / 100), search.longest)
     return 0

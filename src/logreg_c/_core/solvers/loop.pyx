@@ -6,12 +6,12 @@ A method supplies a model of the curvature (`rebuild`, `learn`) and its step (`p
 from libc.math cimport INFINITY, fabs, log
 
 from logreg_c._core.memory cimport zeros
-from logreg_c._core.penalty cimport Terms, l2_of, violation
+from logreg_c._core.penalty cimport Terms, violation
 from logreg_c._core.separation cimport one_sided_columns, separating_features
 from logreg_c._core.solvers.line_search cimport Search, search_line
 from logreg_c._core.solvers.monitor cimport CONVERGED, OUTGROWN, RUNNING, SEPARATED, STALLED
 from logreg_c._core.solvers.progress cimport Outlook, contraction, note_step, outlook
-from logreg_c._core.threads cimport over_range
+from logreg_c._core.threads cimport interrupted, over_range
 
 # Curvature changes by at most exp(drift), so a model built this near still bounds it.
 cdef double FRESH = 2.5
@@ -34,17 +34,6 @@ cdef void write_slopes(void *context, Py_ssize_t start, Py_ssize_t stop, double 
         at.out[j] = violation(&at.terms, j, at.theta[j], at.gradient[j])
         free += at.out[j] != 0
     sums[0] = free
-
-
-cdef void add_ridge_gap(void *context, Py_ssize_t start, Py_ssize_t stop, double *sums) noexcept nogil:
-    """Strong convexity bounds the gap, however the columns are correlated."""
-    cdef Slopes at = (<Slopes *>context)[0]
-    cdef Py_ssize_t j
-    cdef double slope, gap = 0
-    for j in range(start, stop):
-        slope = violation(&at.terms, j, at.theta[j], at.gradient[j])
-        gap += slope * slope / (2 * l2_of(&at.terms, j)) if slope else 0
-    sums[0] = gap
 
 
 cdef class Solver:
@@ -110,6 +99,8 @@ cdef class Solver:
         cdef Verdict verdict
         self.progress.margin_change = 0
         while True:
+            if interrupted():
+                return -1
             # Near the end, see first whether the old model is enough to stop.
             far = self.progress.margin_change > SETTLED
             if not self.built or (far and self.rebuild_is_due()):
@@ -148,6 +139,8 @@ cdef class Solver:
                 return self.give_up()
             if self.progress.steps == self.most_steps:
                 return STALLED
+            if interrupted():
+                return -1
             if not self.take_step():
                 self.point.evaluate(self.objective, self.penalty)
                 if self.work_since_build == 0:
@@ -182,7 +175,6 @@ cdef class Solver:
     cdef Verdict judge(self) noexcept nogil:
         cdef double allowed = self.gap_allowed(), value = self.point.value
         cdef Outlook left
-        cdef Slopes slopes = Slopes(self.penalty.terms, &self.point.theta[0], &self.point.gradient[0], NULL)
         if self.goal.rough:
             return CONFIRMED if self.decrement <= allowed else FAR
         if self.decrement > 0:
@@ -199,10 +191,10 @@ cdef class Solver:
             )
             if left.gap > allowed / 2 or left.probability > self.goal.probability / 2:
                 return FAR
-        allowed = max(allowed * self.trust.strictness, 1e-27 * value)
+        allowed = max(allowed * self.trust.strictness, min(allowed, 1e-17 * value), 1e-27 * value)
         if self.drift <= FRESH and self.plain_decrement() <= allowed:
             return CONFIRMED
-        if over_range(add_ridge_gap, &slopes, self.size - self.objective.n_scores, 8).of[0] <= self.gap_allowed():
+        if self.penalty.ridge_gap(&self.point.theta[0], &self.point.gradient[0]) <= self.gap_allowed():
             return CONFIRMED
         return UNCONFIRMED if self.drift <= FRESH else NEEDS_FRESH_MODEL
 

@@ -37,7 +37,7 @@ cdef void update_span(void *context, Py_ssize_t start, Py_ssize_t stop, double *
 
 cdef double update(Update job, Py_ssize_t size) noexcept nogil:
     """out = scale * source + weight * addend. Returns probe . out."""
-    return over_range(update_span, &job, size, 3).of[0]
+    return over_range(update_span, &job, size, 6).of[0]
 
 
 cdef struct Pair:
