@@ -208,7 +208,7 @@ class LinearClassifier(ExportMixin, ClassifierMixin, BaseEstimator):
 
             return predict_lazily(self, X, output, offset)
         coef, intercept = self._coefficients()
-        features = Features(X)
+        features = Features(X, predicting=True)
         self._check_input(features, coef.shape[1], offset)
         if offset is not None:
             offset = as_offsets(offset, features.matrix.shape[0], len(intercept))

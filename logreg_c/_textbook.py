@@ -16,6 +16,8 @@ from logreg_c.exceptions import DivergenceWarning, warn
 
 Floats = NDArray[np.float64]
 
+_SCALARS = (float, int)
+
 
 @overload
 def sigmoid(z: float) -> float: ...  # type: ignore[overload-overlap]
@@ -39,12 +41,10 @@ def sigmoid(z: ArrayLike) -> float | Floats:
     >>> sigmoid(0.0)
     0.5
     """
-    if isinstance(z, float | int):  # Making arrays would take ten times as long as this.
-        return 1 / (1 + math.exp(-z)) if z > -700 else math.exp(z)
-    scores = as_float64(z, "z")
-    probabilities = np.empty(scores.shape)
-    textbook.sigmoid(scores.ravel(), probabilities.ravel())
-    return probabilities if scores.ndim else float(probabilities)
+    if isinstance(z, _SCALARS):  # Making arrays would take ten times as long as this.
+        return 1.0 / (1.0 + math.exp(-z)) if z > -700.0 else math.exp(z)
+    probabilities = textbook.sigmoid(as_float64(z, "z"))
+    return probabilities if probabilities.ndim else float(probabilities)
 
 
 def hypothesis(X: Any, theta: ArrayLike) -> Floats:
@@ -61,7 +61,7 @@ def hypothesis(X: Any, theta: ArrayLike) -> Floats:
     -------
     ndarray of shape (n_rows,)
     """
-    features = Features(X)
+    features = Features(X, True)  # predicting; a keyword would add a twentieth to a small call
     try:
         return textbook.hypothesis(features.design(), _as_theta(theta, features))
     except DataError as error:

@@ -6,12 +6,14 @@ from numpy.typing import NDArray
 from logreg_c._core.design import Design
 from logreg_c._core.rows import Rows
 
-def sigmoid(z: NDArray[np.float64], out: NDArray[np.float64]) -> None:
-    """Over flat, contiguous arrays. NaN stays NaN."""
+def sigmoid(z: NDArray[np.float64], out: NDArray[np.float64] | None = None) -> NDArray[np.float64]:
+    """These arrays, like theta below, are C-contiguous. NaN stays NaN."""
 
 def hypothesis(design: Design, theta: NDArray[np.float64]) -> NDArray[np.float64]: ...
 def loss_and_gradient(rows: Rows, theta: NDArray[np.float64]) -> tuple[float, NDArray[np.float64]]:
     """The mean log loss and its gradient."""
 
-def gradient_descent(rows: Rows, n_iter: int, alpha: float) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+def gradient_descent(
+    rows: Rows, n_iter: int, alpha: float
+) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
     """(theta, losses). If the numbers overflow, it raises OverflowError."""

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from logreg_c._core.conversion import Counts, Unconverted
 from logreg_c._core.design import Dense, Design, Sparse
 from logreg_c._core.errors import DataError
 from logreg_c._input.frames import from_pandas, from_polars
@@ -14,41 +15,50 @@ from logreg_c._input.numbers import (
     FLOAT64,
     as_array,
     float_type,
+    is_readable,
     objects_to_floats,
     require_numeric,
 )
 from logreg_c._input.sparse import as_csr
 
 _MOST_LISTED = 8
+# With fewer, NumPy's conversion is over before the core's is set up.
+_MANY_VALUES = 2**16
+_MANY_ROWS = 1000
 
 
 class Features:
     """A non-empty float32 or float64 `matrix` (an array, or CSR), copied only if it must be.
 
-    `columns` holds the labels of a frame's columns, and is None for other input.
+    `columns` holds the labels of a frame's columns, and is None for other input. With
+    `predicting`, a large matrix of other numbers stays `Unconverted`, and CSR keeps its integers.
     """
 
     __slots__ = ("columns", "matrix")
 
-    def __init__(self, X: Any) -> None:
+    def __init__(self, X: Any, predicting: bool = False) -> None:
         self.columns: list[Any] | None = None
         if type(X) is not np.ndarray:
             X, self.columns = _unwrap(X)
         shape = X.shape
         if len(shape) != 2 or 0 in shape:
             raise shape_error(shape)
-        if type(X) is not np.ndarray:
-            X = as_csr(X)
-        elif not ((X.dtype is FLOAT64 or X.dtype is FLOAT32) and X.flags.aligned):
-            X = _as_floats(X)
-        self.matrix: Any = X
+        if type(X) is np.ndarray:
+            if not ((X.dtype is FLOAT64 or X.dtype is FLOAT32) and X.flags.aligned):
+                X = _as_floats(X)
+        elif type(X) is not Unconverted:
+            X = as_csr(X, predicting)
+        self.matrix: Any = X.to_array() if type(X) is Unconverted and not predicting else X
 
     def design(self) -> Design:
         """The matrix as the core reads it. This checks the structure of CSR."""
         X = self.matrix
         if type(X) is np.ndarray:
             return Dense(X)
-        return Sparse(X.data, X.indices, X.indptr, X.shape[1])
+        if isinstance(X, Design):
+            return X
+        storage = Counts if X.data.dtype.kind == "i" else Sparse
+        return storage(X.data, X.indices, X.indptr, X.shape[1])
 
     def names(self) -> NDArray[np.object_] | None:
         """The labels as scikit-learn's `feature_names_in_`, if they are strings."""
@@ -82,7 +92,7 @@ def is_dask(X: Any) -> bool:
 
 
 def _unwrap(X: Any) -> tuple[Any, list[Any] | None]:
-    """An array or a sparse matrix, and the labels of its columns."""
+    """A dense or sparse matrix, and the labels of its columns."""
     modules = sys.modules
     if "scipy.sparse" in modules and modules["scipy.sparse"].issparse(X):
         return X, None
@@ -100,14 +110,21 @@ def _unwrap(X: Any) -> tuple[Any, list[Any] | None]:
     return as_array(X, "X"), None
 
 
-def _as_floats(X: NDArray[Any]) -> NDArray[Any]:
+def _as_floats(X: NDArray[Any]) -> NDArray[Any] | Unconverted:
     if X.dtype.kind == "O":
         columns = [objects_to_floats(column, f"Column {j} of X") for j, column in enumerate(X.T)]
         return np.array(columns).T
     require_numeric(X.dtype, "X")
     dtype = float_type(X.dtype)
     # An unpickled array has an equal dtype that is not the same object; a view mends that.
-    return X.view(dtype) if X.dtype == dtype and X.flags.aligned else X.astype(dtype)
+    if X.dtype == dtype and X.flags.aligned:
+        return X.view(dtype)
+    if X.size >= _MANY_VALUES and is_readable(X):
+        if X.flags.c_contiguous:
+            return Unconverted(X, dtype)
+        if X.flags.f_contiguous and len(X) >= _MANY_ROWS:
+            return Unconverted(list(X.T), dtype)
+    return X.astype(dtype)
 
 
 def shape_error(shape: tuple[float, ...]) -> ValueError:

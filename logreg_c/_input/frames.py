@@ -1,28 +1,58 @@
 """Convert pandas and polars frames to matrices."""
 
 import sys
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from logreg_c._input.numbers import FLOAT32, FLOAT64, as_float64, float_type, not_numbers
+from logreg_c._core.conversion import Unconverted
+from logreg_c._input.numbers import (
+    FLOAT32,
+    FLOAT64,
+    as_float64,
+    float_type,
+    is_readable,
+    not_numbers,
+)
+
+# Fetching a column from a frame takes about as long as copying this many of its values.
+_LONG_COLUMN = 2**14
+_POLARS_TYPES_IN_NUMPY = {"Boolean", "Float32", "Float64"} | {
+    f"{sign}Int{bits}" for sign in ("", "U") for bits in (8, 16, 32, 64)
+}
 
 
 def from_pandas(frame: Any) -> Any:
-    """An array, which is a view if the frame is one block of floats; or CSC, if it is sparse."""
+    """A view if the frame is one block; CSC if it is sparse; else a copy, or its columns."""
     dtypes = set(frame.dtypes.to_numpy())
-    if all(isinstance(dtype, np.dtype) and dtype.kind in "fiub" for dtype in dtypes):
-        narrow = all(float_type(dtype) is FLOAT32 for dtype in dtypes)
-        return frame.to_numpy(dtype=FLOAT32 if narrow else FLOAT64)
-    if any(map(_omits_zeros, dtypes)):
+    plain = all(isinstance(dtype, np.dtype) and dtype.kind in "fiub" for dtype in dtypes)
+    if not plain and any(map(_omits_zeros, dtypes)):
         return _sparse_from_pandas(frame)
-    if all(dtype.kind in "fiub" for dtype in dtypes):
-        return frame.to_numpy(dtype=FLOAT64, na_value=np.nan)
+    narrow = plain and all(float_type(dtype) is FLOAT32 for dtype in dtypes)
+    target = FLOAT32 if narrow else FLOAT64
+    if dtypes and len(frame) >= _LONG_COLUMN:
+        if plain and len(dtypes) == 1 and _is_one_block(frame):
+            return frame.to_numpy()
+        return Unconverted([_readable_pandas_column(*item) for item in frame.items()], target)
+    if plain or all(dtype.kind in "fiub" for dtype in dtypes):
+        return frame.to_numpy(dtype=target)
     matrix = np.empty(frame.shape, order="F")
     for position, (label, column) in enumerate(frame.items()):
         matrix[:, position] = _pandas_column(label, column)
     return matrix
+
+
+def _is_one_block(frame: Any) -> bool:
+    return np.may_share_memory(frame.iloc[:1].to_numpy(), frame.iloc[:1, 0].to_numpy())
+
+
+def _readable_pandas_column(label: Any, column: Any) -> NDArray[Any]:
+    """A view, even of a nullable column, if it holds numbers and none is missing."""
+    if column.dtype.kind in "fiub" and is_readable(values := column.to_numpy()):
+        return values
+    return as_float64(_pandas_column(label, column), "X")
 
 
 def _omits_zeros(dtype: Any) -> bool:
@@ -58,14 +88,26 @@ def _sparse_from_pandas(frame: Any) -> Any:
     return csc_array(parts, shape=frame.shape)
 
 
-def from_polars(frame: Any) -> NDArray[Any]:
-    """An array in which nulls are NaN."""
+def from_polars(frame: Any) -> NDArray[Any] | Unconverted:
+    """An array, or the columns of a long frame. Nulls become NaN."""
     polars = sys.modules["polars"]
     dtypes = frame.dtypes
     distinct = set(dtypes)
-    if distinct not in ({polars.Float32}, {polars.Float64}):
+    all_floats = distinct in ({polars.Float32}, {polars.Float64})
+    if not all_floats:
         for label, dtype in zip(frame.columns, dtypes, strict=True):
             if not (dtype.is_numeric() or dtype == polars.Boolean):
                 raise not_numbers(f"Column {label!r} of X", f"values of type {dtype}")
-        frame = frame.cast(polars.Float64)
-    return np.asarray(frame.to_numpy())
+    if dtypes and len(frame) >= _LONG_COLUMN:
+        if all_floats:
+            with suppress(RuntimeError):  # unless the columns lie end to end
+                return np.asarray(frame.to_numpy(allow_copy=False))
+        target = FLOAT32 if distinct == {polars.Float32} else FLOAT64
+        return Unconverted([_readable_polars_column(column) for column in frame], target)
+    return np.asarray((frame if all_floats else frame.cast(polars.Float64)).to_numpy())
+
+
+def _readable_polars_column(column: Any) -> NDArray[Any]:
+    if column.null_count() or str(column.dtype) not in _POLARS_TYPES_IN_NUMPY:
+        column = column.cast(sys.modules["polars"].Float64)
+    return np.require(column.to_numpy(), requirements="A")

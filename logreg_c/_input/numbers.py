@@ -7,6 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from logreg_c._core.conversion import READABLE
+
 FLOAT32 = np.dtype(np.float32)
 FLOAT64 = np.dtype(np.float64)
 
@@ -17,6 +19,11 @@ _TIMES = (datetime.date, datetime.time, datetime.timedelta, np.datetime64, np.ti
 def float_type(dtype: np.dtype[Any]) -> np.dtype[Any]:
     """float32 if that holds every value of a numeric `dtype` exactly, else float64."""
     return FLOAT32 if dtype.itemsize <= (4 if dtype.kind == "f" else 2) else FLOAT64
+
+
+def is_readable(array: NDArray[Any]) -> bool:
+    """Whether the core can convert it."""
+    return array.dtype in READABLE and array.flags.aligned
 
 
 def as_array(values: Any, name: str) -> NDArray[Any]:
@@ -59,7 +66,7 @@ def objects_to_floats(values: NDArray[Any], name: str) -> NDArray[np.float64]:
 
 def as_float64(values: Any, name: str) -> NDArray[np.float64]:
     """A C-contiguous float64 array of the same shape; not a copy if it is one already."""
-    array = as_array(values, name)
+    array = values if type(values) is np.ndarray else as_array(values, name)
     if array.dtype is FLOAT64 and (flags := array.flags).c_contiguous and flags.aligned:
         return array
     if array.dtype.kind == "O":

@@ -8,17 +8,17 @@ from logreg_c._core.design import Sparse
 from logreg_c._core.errors import DataError
 from logreg_c._input.numbers import FLOAT32, FLOAT64, float_type, require_numeric
 
-_INDEX_TYPES = (np.dtype(np.int32), np.dtype(np.int64))
+_INTEGERS = (np.dtype(np.int32), np.dtype(np.int64))
 
 
-def as_csr(X: Any) -> Any:
+def as_csr(X: Any, keep_counts: bool = False) -> Any:
     """X itself if it is such CSR already. Its indices are checked when it becomes a design.
 
     SciPy's conversions trust the structure of their input and can crash on a corrupt one, so
-    every other format is checked first.
+    every other format is checked first. `keep_counts` leaves int32 and int64 data as it is.
     """
     if X.format == "csr":
-        return _readable(X, X.shape[0])
+        return _readable(X, X.shape[0], keep_counts)
     if X.format == "csc":
         X = _readable(X, X.shape[1])
         try:
@@ -46,16 +46,21 @@ def _checked(X: Any) -> Any:
     return X
 
 
-def _readable(X: Any, n_lines: int) -> Any:
+def _readable(X: Any, n_lines: int, keep_counts: bool = False) -> Any:
     """CSR or CSC with contiguous arrays of the core's types, sharing those that need no change."""
     data, indices, indptr = X.data, X.indices, X.indptr
     if indptr.shape != (n_lines + 1,) or data.ndim != 1 or indices.ndim != 1:
         raise DataError(f"X is a corrupt sparse matrix: its arrays do not fit its shape {X.shape}.")
     index_type = indices.dtype
-    native_indices = index_type in _INDEX_TYPES and indptr.dtype == index_type
+    native_indices = index_type in _INTEGERS and indptr.dtype == index_type
     if (
         native_indices
-        and (data.dtype is FLOAT64 or data.dtype is FLOAT32)
+        and (
+            data.dtype is FLOAT64
+            or data.dtype is FLOAT32
+            or keep_counts
+            and data.dtype in _INTEGERS
+        )
         and all((flags := a.flags).c_contiguous and flags.aligned for a in (data, indices, indptr))
     ):
         return X
@@ -64,9 +69,9 @@ def _readable(X: Any, n_lines: int) -> Any:
         raise DataError("X is a corrupt sparse matrix: its indices are not integers.")
     index_type = index_type if native_indices else np.int64
     converted = type(X)(X.shape)
-    converted.data = np.require(data, float_type(data.dtype), "CA")
-    converted.indices = np.require(indices, index_type, "CA")
-    converted.indptr = np.require(indptr, index_type, "CA")
+    converted.data = np.require(data, float_type(data.dtype), ["C", "A"])
+    converted.indices = np.require(indices, index_type, ["C", "A"])
+    converted.indptr = np.require(indptr, index_type, ["C", "A"])
     return converted
 
 

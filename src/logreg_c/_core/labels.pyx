@@ -20,7 +20,9 @@ cdef struct Labels:
     uint8_t seen[257]  # the last is for any other value
 
 
-cdef inline void copy_labels(const label *values, Labels *job, Py_ssize_t start, Py_ssize_t stop) noexcept nogil:
+cdef inline void copy_labels(
+    const label *values, Labels *job, Py_ssize_t start, Py_ssize_t stop
+) noexcept nogil:
     cdef uint8_t seen[257]
     cdef double *targets = job.targets
     cdef Py_ssize_t i
@@ -48,11 +50,13 @@ cdef void copy_span(void *context, Py_ssize_t start, Py_ssize_t stop, double *su
         copy_labels(<const double *>job.values, job, start, stop)
 
 
-cdef dict KINDS = {np.dtype(t): kind for t, kind in (("?", 1), ("u1", 1), ("i4", 4), ("i8", 8), ("f8", 0))}
+cdef dict KINDS = {
+    np.dtype(t): kind for t, kind in (("?", 1), ("u1", 1), ("i4", 4), ("i8", 8), ("f8", 0))
+}
 
 
 def encode_small_integers(y):
-    cdef Py_ssize_t n = len(y), i, n_classes = 0
+    cdef Py_ssize_t n = len(y), i
     if n == 0:
         return None
     values = np.ascontiguousarray(y, y.dtype if y.dtype in KINDS else np.float64)

@@ -4,11 +4,11 @@ import numpy as np
 
 from logreg_c._core.errors import DataError
 
-from cpython.buffer cimport PyBUF_WRITABLE, PyBuffer_Release, PyObject_GetBuffer
+from cpython.buffer cimport PyBUF_SIMPLE, PyBuffer_Release, PyObject_GetBuffer
 from libc.float cimport DBL_MAX
 from libc.math cimport isfinite
 
-from logreg_c._core.design cimport Block, Design, Sparse
+from logreg_c._core.design cimport Block, Dense, Design, Sparse
 from logreg_c._core.kernels cimport Csr, index_at, simd
 from logreg_c._core.memory cimport Buffer, new_buffer
 from logreg_c._core.rows cimport refuse_value
@@ -21,8 +21,12 @@ cdef class Prediction(Task):
     cdef int output
     cdef void *out
 
-    cdef void visit(self, Design design, const RowData *data, Block *block, Lane *lane) noexcept nogil:
-        cdef Py_ssize_t count = block.count, width = self.width, n_scores = self.n_scores, i, k, best
+    cdef void visit(
+        self, Design design, const RowData *data, Block *block, Lane *lane
+    ) noexcept nogil:
+        cdef Py_ssize_t count = block.count, width = self.width, n_scores = self.n_scores
+        cdef Py_ssize_t i, k, best
+        cdef bint logs = self.output == LOG_PROBABILITIES
         cdef double *scores = lane.scores
         cdef double *out = <double *>self.out + block.start * n_scores
         cdef Py_ssize_t *labels = <Py_ssize_t *>self.out + block.start
@@ -44,36 +48,33 @@ cdef class Prediction(Task):
                 for k in range(n_scores):
                     out[i * n_scores + k] = scores[i * width + k]
         elif width > 1:
-            simd.softmax(scores, count, n_scores, width, self.output == LOG_PROBABILITIES, out)
+            simd.softmax(scores, count, n_scores, width, logs, out)
         elif self.output == POSITIVE_PROBABILITY:
             simd.sigmoid(scores, count, False, out, NULL)
         else:
-            simd.sigmoid(scores, count, self.output == LOG_PROBABILITIES, lane.residuals, lane.curvatures)
+            simd.sigmoid(scores, count, logs, lane.residuals, lane.curvatures)
             out += block.start
             for i in range(count):
                 out[2 * i], out[2 * i + 1] = lane.curvatures[i], lane.residuals[i]
 
 
-cdef int predict_into(
-    Design design, const double[:, :] coef, const double[::1] intercept, int output,
-    const double[::1] offsets, void *out,
+cdef inline double coefficient(Model model, Py_ssize_t score, Py_ssize_t feature) noexcept nogil:
+    cdef Py_ssize_t place = score * model.score_step + feature * model.feature_step
+    return (<const double *>(<const char *>model.coef + place))[0]
+
+
+cdef int score_rows(
+    Design design, Model model, int output, const double *offsets, void *out
 ) except -1:
-    """`out` must have room for the output. Labels are of type Py_ssize_t."""
-    cdef Py_ssize_t n_scores = coef.shape[0], n_features = design.n_features, j, k
-    cdef RowData data = RowData(NULL, NULL, NULL, NULL)
-    if coef.shape[1] != n_features:
-        raise ValueError(f"X has {n_features} features, but the model has {coef.shape[1]}")
-    if n_scores < 1 or intercept.shape[0] != n_scores:
-        raise ValueError(f"the model has {n_scores} rows of coefficients and {intercept.shape[0]} intercepts")
-    if offsets is not None:
-        if offsets.shape[0] != design.n_rows * n_scores:
-            raise DataError(f"offset has {offsets.shape[0]} values, but X needs {design.n_rows * n_scores}")
-        data.offsets = &offsets[0]
+    """The caller has checked all the lengths."""
+    cdef Py_ssize_t n_scores = model.n_scores, n_features = design.n_features, i, j, k
+    cdef RowData data = RowData(NULL, NULL, offsets, NULL)
     if design.n_rows == 0:
         return 0
     cdef Prediction task = Prediction.__new__(Prediction)
     task.shape(n_features, n_scores)
     task.output, task.out, task.n_totals = output, out, 1
+    task.unpacks |= type(design) is not Dense  # the designs that convert X need room for a block
     cdef Buffer space = new_buffer()
     cdef double peaks[2]
     cdef double *padded = task.coef.resize((n_features + 1) * task.width)
@@ -81,26 +82,60 @@ cdef int predict_into(
     cdef const double *faults
     # A few sparse rows read few coefficients, so only those are laid out.
     cdef bint few = design.is_sparse and design.n_entries < n_features
-    cdef Py_ssize_t i, n_used = <Py_ssize_t>design.n_entries if few else n_features
+    cdef Py_ssize_t n_used = <Py_ssize_t>design.n_entries if few else n_features
     cdef const Csr *csr = &(<Sparse>design).csr if few else NULL
     with nogil:
         for i in range(n_used + 1):
-            j = n_features if i == n_used else index_at(csr.indices, csr.long_indices, i) if few else i
+            if i == n_used:
+                j = n_features
+            else:
+                j = index_at(csr.indices, csr.long_indices, i) if few else i
             row = padded + task.width * j
             for k in range(n_scores, task.width):
                 row[k] = 0
             for k in range(n_scores):
-                row[k] = coef[k, j] if j < n_features else intercept[k]
+                row[k] = coefficient(model, k, j) if j < n_features else model.intercept[k]
         faults = sweep(task, design, &data, 1, space, peaks)
-    if faults[0]:
-        refuse_value(design.first_unusable(DBL_MAX))
-        if not (np.isfinite(coef).all() and np.isfinite(intercept).all()):
-            raise DataError("the model's coefficients contain NaN or infinity")
-        if offsets is not None and not np.isfinite(offsets).all():
-            row_number = np.argmin(np.isfinite(offsets)) // n_scores
-            raise DataError(f"offset must be finite, but is NaN or infinity at row {row_number}")
-        raise DataError("a score overflows: X or the coefficients are too large")
-    return 0
+    return refuse_scores(design, model, offsets) if faults[0] else 0
+
+
+cdef int refuse_scores(Design design, Model model, const double *offsets) except -1:
+    """Raise, naming what made a score NaN or infinite."""
+    cdef Py_ssize_t i, j, k
+    refuse_value(design.first_unusable(DBL_MAX))
+    for k in range(model.n_scores):
+        for j in range(design.n_features):
+            if not (isfinite(coefficient(model, k, j)) and isfinite(model.intercept[k])):
+                raise DataError("the model's coefficients contain NaN or infinity")
+    for i in range(design.n_rows * model.n_scores if offsets else 0):
+        if not isfinite(offsets[i]):
+            raise DataError(
+                f"offset must be finite, but is NaN or infinity at row {i // model.n_scores}"
+            )
+    raise DataError("a score overflows: X or the coefficients are too large")
+
+
+cdef int predict_into(
+    Design design, const double[:, :] coef, const double[::1] intercept, int output,
+    const double[::1] offsets, void *out,
+) except -1:
+    """`out` must have room for the output. Labels are of type Py_ssize_t."""
+    cdef Py_ssize_t n_scores = coef.shape[0], n_features = design.n_features
+    if coef.shape[1] != n_features:
+        raise ValueError(f"X has {n_features} features, but the model has {coef.shape[1]}")
+    if n_scores < 1 or intercept.shape[0] != n_scores:
+        raise ValueError(
+            f"the model has {n_scores} rows of coefficients and {intercept.shape[0]} intercepts"
+        )
+    if offsets is not None and offsets.shape[0] != design.n_rows * n_scores:
+        raise DataError(
+            f"offset has {offsets.shape[0]} values, but X needs {design.n_rows * n_scores}"
+        )
+    cdef Model model = Model(&coef[0, 0], &intercept[0], n_scores, coef.strides[0], coef.strides[1])
+    cdef const double *first_offset = NULL
+    if offsets is not None:
+        first_offset = &offsets[0]
+    return score_rows(design, model, output, first_offset, out)
 
 
 def predict(
@@ -119,8 +154,9 @@ def predict(
 
 
 cdef void *address(array) except? NULL:
+    """Of a C-contiguous array. A memoryview would take as long to make as a small prediction."""
     cdef Py_buffer view
-    PyObject_GetBuffer(array, &view, PyBUF_WRITABLE)
+    PyObject_GetBuffer(array, &view, PyBUF_SIMPLE)
     cdef void *start = view.buf
     PyBuffer_Release(&view)
     return start
