@@ -14,9 +14,10 @@ from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
+from scipy.special import log_softmax
 from sklearn.datasets import load_digits
 from sklearn.feature_extraction.text import TfidfTransformer
-from sklearn.preprocessing import scale
+from sklearn.preprocessing import normalize, scale
 
 Data = tuple[Any, np.ndarray]
 Call = Callable[[], object]
@@ -30,7 +31,7 @@ def timings(call: Call, budget: float = 0.3) -> list[float]:
     """Seconds a call, for about `budget` seconds. Calls too short to time are run in batches."""
     time.sleep(0.1)  # lets the threads of whatever ran last stop spinning
     first = timeit(call, number=1)
-    if first > 5:
+    if first > 2:
         return [first]
     batch = max(1, int(1e-3 / timeit(call, number=1))) if first < 1e-3 else 1
     totals: list[float] = []
@@ -112,6 +113,11 @@ def shape_of(X: Any) -> str:
     return f"{X.shape[0]:,} x {X.shape[1]:,}"
 
 
+def log_probabilities(X: Any, coef: np.ndarray, intercept: np.ndarray) -> np.ndarray:
+    scores = X @ coef.T + intercept
+    return log_softmax(np.c_[0 * scores, scores] if len(coef) == 1 else scores, axis=1)
+
+
 def first_rows(X: Any, y: np.ndarray) -> Data:
     """A few rows, with every class among them."""
     rows = np.r_[np.unique(y, return_index=True)[1], : min(60, len(y))]
@@ -155,6 +161,12 @@ def sparse(n_rows: int, n_features: int, row_entries: int, n_classes: int = 2) -
     starts = np.arange(n_rows + 1, dtype=np.int32) * row_entries
     X = sp.csr_array((rng.random(columns.size), columns.ravel(), starts), (n_rows, n_features))
     return labelled(X, n_classes)
+
+
+def unit_rows(n_rows: int, n_features: int, row_entries: int, n_classes: int = 2) -> Data:
+    """Like tf-idf, so that longer rows do not also mean a weaker penalty."""
+    X, y = sparse(n_rows, n_features, row_entries, n_classes)
+    return normalize(X, copy=False), y
 
 
 def word_counts(n_rows: int, n_words: int, length: int = 60) -> Any:

@@ -9,12 +9,11 @@ import shlex
 import subprocess
 import sysconfig
 import tempfile
-import time
 from functools import partial
 from pathlib import Path
 
 import numpy as np
-import scipy.sparse as sp
+from _shared import best_time, dense, sparse
 
 import logreg_c
 
@@ -40,7 +39,7 @@ int fit(int n_rows, int n_features, int n_classes, const double *values, const i
 }
 """
 
-# Rows, features, classes, entries in a sparse row, l1_ratio, and fits in one timing.
+# Rows, features, classes, entries in a sparse row, l1_ratio, and fits in one call to C.
 CASES = [
     (100, 4, 2, None, 0.0, 1000),
     (10_000, 30, 2, None, 0.0, 30),
@@ -62,41 +61,22 @@ def compile_fit(directory):
     return fit
 
 
-def make_data(n_rows, n_features, n_classes, row_entries):
-    rng = np.random.default_rng(0)
-    if row_entries:
-        X = sp.random(n_rows, n_features, row_entries / n_features, "csr", random_state=rng)
-    else:
-        X = rng.normal(size=(n_rows, n_features))
-    scores = X @ rng.normal(size=(n_features, n_classes)) / 2
-    return X, (scores + rng.gumbel(size=scores.shape)).argmax(axis=1).astype(np.int32)
-
-
-def fit_in_python(model, X, y, repeats):
-    for _ in range(repeats):
-        model.fit(X, y)
-
-
-def seconds(function):
-    started = time.perf_counter()
-    assert not function()
-    return time.perf_counter() - started
-
-
 def main():
     with tempfile.TemporaryDirectory() as directory:
         fit = compile_fit(Path(directory))
     for n_rows, n_features, n_classes, row_entries, l1_ratio, repeats in CASES:
-        X, y = make_data(n_rows, n_features, n_classes, row_entries)
+        if row_entries:
+            X, y = sparse(n_rows, n_features, row_entries, n_classes)
+        else:
+            X, y = dense(n_rows, n_features, n_classes)
+        y = y.astype(np.int32)
         model = logreg_c.LogisticRegression(l1_ratio=l1_ratio).fit(X, y)
         coef, intercept = np.empty(model.coef_.shape), np.empty(model.intercept_.shape)
         arrays = [X.data, X.indices, X.indptr] if row_entries else [X, None, None]
         pointers = [a if a is None else a.ctypes.data for a in (*arrays, y, coef, intercept)]
-        rivals = [
-            partial(fit, n_rows, n_features, n_classes, *pointers, l1_ratio, repeats),
-            partial(fit_in_python, model, X, y, repeats),
-        ]
-        in_c, in_python = np.min([[*map(seconds, rivals)] for _ in range(9)], axis=0) / repeats
+        fit_in_c = partial(fit, n_rows, n_features, n_classes, *pointers, l1_ratio, repeats)
+        assert fit_in_c() == 0
+        in_c, in_python = best_time(fit_in_c) / repeats, best_time(partial(model.fit, X, y))
         np.testing.assert_array_equal(coef, model.coef_)
         name = f"{n_rows:,} x {n_features:,}, {n_classes} classes, {'L1' if l1_ratio else 'L2'}"
         print(

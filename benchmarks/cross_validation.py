@@ -8,14 +8,12 @@ With --memory, only our L1 search runs, at its defaults, and the process's peak 
 Target: below 1 GB on 20 Newsgroups.
 """
 
-import resource
-import sys
-import time
 import warnings
+from functools import partial
 from typing import Any
 
 import numpy as np
-from _path_data import datasets, make_parser
+from _shared import best_time, datasets, make_parser, peak_memory
 from sklearn import linear_model
 from sklearn.model_selection import StratifiedKFold
 
@@ -23,14 +21,10 @@ from logreg_c import LogisticRegressionCV, regularization_path
 
 
 def timed_fit(model: Any, X: Any, y: np.ndarray) -> tuple[float, str]:
-    times: list[float] = []
-    while len(times) < 5 and sum(times) < 1:
-        with warnings.catch_warnings(record=True, action="always") as caught:
-            start = time.perf_counter()
-            model.fit(X, y)
-            times.append(time.perf_counter() - start)
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        seconds = best_time(partial(model.fit, X, y))
     loss = -model.scores_.mean(axis=0).max()
-    return min(times), f"C {model.C_:.3g}, log loss {loss:.5f}, {len(caught)} warnings"
+    return seconds, f"C {model.C_:.3g}, log loss {loss:.5f}{', warned' * bool(caught)}"
 
 
 def compare(X: Any, y: np.ndarray, l1_ratio: float, n_points: int) -> None:
@@ -53,9 +47,7 @@ def compare(X: Any, y: np.ndarray, l1_ratio: float, n_points: int) -> None:
 def measure_memory(X: Any, y: np.ndarray, n_points: int) -> None:
     model = LogisticRegressionCV(Cs=n_points, l1_ratios=[1.0], use_legacy_attributes=False)
     seconds, outcome = timed_fit(model, X, y)
-    unit = 1 if sys.platform == "darwin" else 1024
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit
-    print(f"  {seconds:.1f} s, {outcome}; peak memory {peak / 1e6:.0f} MB")
+    print(f"  {seconds:.1f} s, {outcome}; peak memory {peak_memory() / 1e6:.0f} MB")
 
 
 if __name__ == "__main__":

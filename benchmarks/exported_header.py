@@ -7,10 +7,11 @@ import os
 import shlex
 import subprocess
 import tempfile
-import timeit
+from functools import partial
 from pathlib import Path
 
 import numpy as np
+from _shared import best_time
 from sklearn.datasets import load_breast_cancer
 
 from logreg_c import LogisticRegression
@@ -58,20 +59,15 @@ def seconds_in_c(model, X):
     return seconds
 
 
-def seconds_in_python(model, X):
-    row = X[:1]
-    return min(timeit.repeat(lambda: model.predict_proba(row), number=1000, repeat=5)) / 1000
-
-
 def main():
     X, y = load_breast_cancer(return_X_y=True)
     for penalty in ("l2", "l1"):
         model = LogisticRegression(penalty=penalty).fit(X, y)
-        peer = seconds_in_python(model.to_sklearn(), X)
+        peer = best_time(partial(model.to_sklearn().predict_proba, X[:1]))
         print(f"{penalty}, {np.count_nonzero(model.coef_)} of {X.shape[1]} coefficients not zero")
         for name, seconds in [
             ("scikit-learn", peer),
-            ("logreg_c", seconds_in_python(model, X)),
+            ("logreg_c", best_time(partial(model.predict_proba, X[:1]))),
             ("exported header", seconds_in_c(model, X)),
         ]:
             print(f"  {name:16}{1e9 * seconds:12,.1f} ns a row{peer / seconds:10,.0f}x")

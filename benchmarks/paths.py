@@ -8,16 +8,13 @@ training probability. glmnet is timed inside R, without loading the data.
 import shutil
 import subprocess
 import tempfile
-import time
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import scipy.io
 import scipy.sparse as sp
-from _path_data import datasets, make_parser
-from scipy.special import log_softmax
+from _shared import best_time, datasets, log_probabilities, make_parser
 
 from logreg_c import RegularizationPath, regularization_path
 
@@ -43,15 +40,6 @@ cat(min(times))
 """
 
 
-def best_time(call: Callable[[], object]) -> float:
-    times: list[float] = []
-    while len(times) < 20 and sum(times) < 2:
-        start = time.perf_counter()
-        call()
-        times.append(time.perf_counter() - start)
-    return min(times)
-
-
 def run_glmnet(X: Any, y: np.ndarray, Cs: np.ndarray) -> tuple[float, Fits]:
     """Its time and its fits, which are fewer than `Cs` if it gave up."""
     with tempfile.TemporaryDirectory() as name:
@@ -75,8 +63,7 @@ def fits_of(path: RegularizationPath) -> Fits:
 
 def accuracy(X: Any, y: np.ndarray, Cs: np.ndarray, fits: Fits, optima: Fits) -> str:
     def evaluate(C: float, coef: Any, intercept: np.ndarray) -> tuple[float, np.ndarray]:
-        scores = X @ coef.toarray().T + intercept
-        logs = log_softmax(np.c_[0 * scores, scores] if len(intercept) == 1 else scores, axis=1)
+        logs = log_probabilities(X, coef.toarray(), intercept)
         return abs(coef).sum() / C - logs[np.arange(len(y)), y].sum(), np.exp(logs)
 
     gap = error = 0.0

@@ -7,13 +7,13 @@ Without arguments the data is generated. Each time is the best of several runs.
 
 import argparse
 import sys
-import time
 
 import formulaic
 import numpy as np
 import pandas as pd
 import statsmodels.api as sm
 import statsmodels.formula.api as smf
+from _shared import best_time
 from firthmodels import FirthLogisticRegression
 from scipy.special import expit
 
@@ -33,15 +33,10 @@ def generated_table(n_rows=300_000):
     return table, "y ~ " + " + ".join(table.columns[:-1])
 
 
-def race(name, ours, theirs, target, tolerance, runs):
+def race(name, ours, theirs, target, tolerance):
     """Print both times and how far the answers differ; return whether the target is met."""
-    best, answers = [np.inf, np.inf], [None, None]
-    for side, run in enumerate((ours, theirs)):
-        time.sleep(0.2)  # lets the other side's threads stop spinning
-        for _ in range(runs):
-            start = time.perf_counter()
-            answers[side] = np.asarray(run())
-            best[side] = min(best[side], time.perf_counter() - start)
+    answers = [np.asarray(run()) for run in (ours, theirs)]
+    best = [best_time(run) for run in (ours, theirs)]
     difference = np.abs(answers[0] - answers[1]).max() / np.abs(answers[1]).max()
     met = best[1] / best[0] >= target and difference < tolerance
     print(
@@ -61,7 +56,6 @@ def race_statsmodels(table, formula):
         lambda: sm.Logit(y, with_ones).fit(disp=False).bse,
         target=10,
         tolerance=1e-5,
-        runs=5,
     )
     yield race(
         "formula",
@@ -69,7 +63,6 @@ def race_statsmodels(table, formula):
         lambda: smf.logit(formula, data=table).fit(disp=False).bse.sort_values(),
         target=3,
         tolerance=1e-5,
-        runs=3,
     )
 
 
@@ -85,7 +78,6 @@ def race_firthmodels(n_rows, n_columns):
         lambda: np.roll(peer.fit(X, y).conf_int(method="pl", max_iter=100), 1, axis=0),
         target=2,
         tolerance=1e-3,
-        runs=3 + 10_000 // n_rows,
     )
 
 
