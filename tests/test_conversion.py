@@ -82,7 +82,13 @@ def test_each_form_gives_the_results_of_floats(form, n_classes):
     assert_allclose(model.decision_function(X), scores.squeeze(), atol=1e-12)
 
 
-@pytest.mark.parametrize("n_rows", [10, N_ROWS])
+@pytest.mark.parametrize("n_rows", [1, 100])
+@pytest.mark.parametrize("form", [form for form in FORMS if "polars" in form])
+def test_short_polars_frames(form, n_rows):
+    assert_array_equal(Features(FORMS[form]()[:n_rows]).matrix, whole()[:n_rows])
+
+
+@pytest.mark.parametrize("n_rows", [10, 100, N_ROWS])
 @pytest.mark.parametrize("column", ["?", "i8", "f8"])
 @pytest.mark.parametrize("library", ["pandas", "polars"])
 def test_a_missing_value_is_named(library, column, n_rows):

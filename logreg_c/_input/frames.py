@@ -19,6 +19,8 @@ from logreg_c._input.numbers import (
 
 # Fetching a column from a frame takes about as long as copying this many of its values.
 _LONG_COLUMN = 2**14
+# polars gives this many as Python numbers sooner than it starts its own conversion.
+_FEW_VALUES = 300
 _POLARS_TYPES_IN_NUMPY = {"Boolean", "Float32", "Float64"} | {
     f"{sign}Int{bits}" for sign in ("", "U") for bits in (8, 16, 32, 64)
 }
@@ -90,24 +92,26 @@ def _sparse_from_pandas(frame: Any) -> Any:
 
 def from_polars(frame: Any) -> NDArray[Any] | Unconverted:
     """An array, or the columns of a long frame. Nulls become NaN."""
-    polars = sys.modules["polars"]
     dtypes = frame.dtypes
-    distinct = set(dtypes)
-    all_floats = distinct in ({polars.Float32}, {polars.Float64})
-    if not all_floats:
+    kinds = {kind.__name__ for kind in set(map(type, dtypes))}
+    if not kinds <= _POLARS_TYPES_IN_NUMPY:
         for label, dtype in zip(frame.columns, dtypes, strict=True):
-            if not (dtype.is_numeric() or dtype == polars.Boolean):
+            if not dtype.is_numeric() and type(dtype).__name__ != "Boolean":
                 raise not_numbers(f"Column {label!r} of X", f"values of type {dtype}")
-    if dtypes and len(frame) >= _LONG_COLUMN:
-        if all_floats:
-            with suppress(RuntimeError):  # unless the columns lie end to end
-                return np.asarray(frame.to_numpy(allow_copy=False))
-        target = FLOAT32 if distinct == {polars.Float32} else FLOAT64
-        return Unconverted([_readable_polars_column(column) for column in frame], target)
-    return np.asarray((frame if all_floats else frame.cast(polars.Float64)).to_numpy())
+    n_rows, n_features = frame.shape
+    target = FLOAT32 if kinds == {"Float32"} else FLOAT64
+    if n_rows * n_features <= _FEW_VALUES:
+        return np.array(frame.rows(), target).reshape(n_rows, n_features)
+    all_floats = kinds in ({"Float32"}, {"Float64"})
+    if n_rows < _LONG_COLUMN:
+        return np.asarray((frame if all_floats else frame.cast(float)).to_numpy())
+    if all_floats:
+        with suppress(RuntimeError):  # raised unless the columns lie end to end
+            return np.asarray(frame.to_numpy(allow_copy=False))
+    return Unconverted([_readable_polars_column(column) for column in frame], target)
 
 
 def _readable_polars_column(column: Any) -> NDArray[Any]:
-    if column.null_count() or str(column.dtype) not in _POLARS_TYPES_IN_NUMPY:
-        column = column.cast(sys.modules["polars"].Float64)
+    if column.null_count() or type(column.dtype).__name__ not in _POLARS_TYPES_IN_NUMPY:
+        column = column.cast(float)
     return np.require(column.to_numpy(), requirements="A")
