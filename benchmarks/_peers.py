@@ -104,7 +104,7 @@ def peers_for(problem: Problem) -> dict[str, Solver]:
         ("cyanure", cyanure, one_term),
     ]
     return (
-        {f"sklearn {name}": partial(scikit_learn, name) for name, fits in in_sklearn if fits}
+        {f"scikit-learn {name}": partial(scikit_learn, name) for name, fits in in_sklearn if fits}
         | {module: solver for module, solver, fits in others if fits and find_spec(module)}
-        | {"sklearn saga": partial(scikit_learn, "saga")}
+        | {"scikit-learn saga": partial(scikit_learn, "saga")}
     )

@@ -39,7 +39,7 @@ from logreg_c import LogisticRegression
 
 GAP = 1e-6
 TOLERANCES = 10 ** -np.arange(1, 12.5, 0.5)
-LONGEST_FIT = 20  # seconds, until some peer has finished
+FIT_LIMITS = (2, 20)  # seconds. The short round comes first, so that a leader can cut the long one.
 LONGEST_SET_UP = 120  # seconds, for imports and compilation
 
 
@@ -129,16 +129,27 @@ def run_peer(name, problem, optimum, limit):
     return None
 
 
-def race_workload(name):
+def race_peers(problem, optimum, prefix):
+    """The finishers. A peer is stopped when it is too far behind for one thread to save it."""
+    allowed = {peer: 0 for peer in peers_for(problem) if peer.startswith(prefix)}
+    finishes = []
+    for round_limit in FIT_LIMITS:
+        for peer in list(allowed):
+            limit = min([round_limit, *(3 * finish.seconds + 0.1 for finish in finishes)])
+            if limit > allowed[peer]:
+                allowed[peer] = limit
+                if finish := run_peer(peer, problem, optimum, limit):
+                    finishes.append(finish)
+                    del allowed[peer]
+    return finishes
+
+
+def race_workload(name, prefix):
     """Our lead and the fastest peer, or None if either side did not solve it."""
     problem = WORKLOADS[name]()
     model = partial(LogisticRegression, C=problem.C, l1_ratio=problem.l1_ratio)
     optimum = problem.objective(*problem.fit(model(tol=1e-8)))
-    finishes, limit = [], LONGEST_FIT
-    for peer in peers_for(problem):
-        if finish := run_peer(peer, problem, optimum, limit):
-            finishes.append(finish)
-            limit = min(limit, 3 * finish.seconds + 0.2)  # one thread may be that much faster
+    finishes = race_peers(problem, optimum, prefix)
     optimum = min([optimum, *(finish.objective for finish in finishes)])
     gap = problem.objective(*problem.fit(model())) / optimum - 1
     seconds = typical_time(lambda: problem.fit(model()))
@@ -146,7 +157,7 @@ def race_workload(name):
     if gap > GAP:
         print(f"  {label}: NOT SOLVED, our gap is {gap:.0e}")
     elif not finishes:
-        print(f"  {label}: we took {seconds:.3f} s; no peer solved it in {LONGEST_FIT} s")
+        print(f"  {label}: we took {seconds:.3f} s; no peer solved it in {FIT_LIMITS[-1]} s")
     else:
         best = min(finishes, key=lambda finish: finish.seconds)
         print_lead(label, seconds, best.seconds, 2, best.peer)
@@ -172,9 +183,11 @@ def save_chart(leads, path):
 def main():
     parser = case_parser(__doc__, WORKLOADS)
     parser.add_argument("--chart", metavar="FILE", help="save a bar chart of the leads")
+    parser.add_argument("--peers", default="", help="only those whose names begin so")
     arguments = parser.parse_args()
     print_heading("fit", peer="fastest peer")
-    leads = {name: lead for name in arguments.cases if (lead := race_workload(name))}
+    results = {name: race_workload(name, arguments.peers) for name in arguments.cases}
+    leads = {name: result for name, result in results.items() if result}
     if leads:
         mean = geometric_mean(lead for lead, _ in leads.values())
         print(f"geometric mean of {len(leads)} of {len(arguments.cases)}: {mean:.1f}x")
