@@ -298,7 +298,7 @@ def _within_range(rows: Rows) -> Rows:
 
 def _to_update(coef: Floats, intercept: Floats, state: State, rows: Rows) -> tuple[Floats, Floats]:
     """Copies, of the history too, unless they would cost more than the batch itself."""
-    needs = ["C", "W", "A"]
+    needs: Any = ["C", "W", "A"]
     if coef.size + np.size(state["history"]) <= max(2**16, 8 * rows.design.n_entries):
         state["history"] = np.array(state["history"], np.float64, order="C")
         return np.array(coef.T, order="C"), intercept.copy()

@@ -146,10 +146,9 @@ def test_separation_is_reported():
 
 
 def test_a_path():
-    path, expected = (
-        regularization_path(*data, Cs=4, tol=1e-8) for data in [(cut(X), cut(y)), (X, y)]
-    )
-    assert_allclose(path.coefs, expected.coefs, atol=1e-5)
+    path = regularization_path(cut(X), cut(y), Cs=4, tol=1e-8)
+    assert path.n_nonzero[0] == 0 < path.n_nonzero[1]
+    assert_allclose(path.coefs, regularization_path(X, y, Cs=path.Cs, tol=1e-8).coefs, atol=1e-5)
 
 
 def test_an_array_too_large_to_keep_is_read_in_each_round(monkeypatch):
@@ -255,7 +254,7 @@ def client():
 
 @pytest.fixture
 def on_cluster(client):
-    with dask.config.set(scheduler=client):
+    with client.as_current(), dask.config.set(scheduler="distributed"):
         yield client
 
 
@@ -298,5 +297,6 @@ def test_a_worker_killed_in_mid_fit_does_not_change_the_answer(on_cluster, monke
 
     monkeypatch.setattr(rows.DaskRows, "sum_blocks", sum_with_a_death)
     model = fit(lazy_X, lazy_y)
+    on_cluster.wait_for_workers(2, timeout=30)  # A cluster can hang if closed in mid-restart.
     assert killed and killed[0] not in on_cluster.run(os.getpid).values()
     assert_array_equal(model.coef_, expected.coef_)

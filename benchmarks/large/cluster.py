@@ -68,18 +68,15 @@ def describe_rounds(fit: Callable[[], Any]) -> None:
         fit()
 
 
-def race_dask_ml(X: da.Array, y: da.Array, solver: str, best: float, our_seconds: float) -> None:
-    """Its quickest run that reaches our objective, loosest tolerance first."""
+def race_dask_ml(X: da.Array, y: da.Array, entry: str, best: float, our_seconds: float) -> None:
     from dask_ml.linear_model import LogisticRegression as Theirs
 
-    for tol in (1e-2, 1e-4, 1e-6, 1e-8):
-        theirs = Theirs(fit_intercept=False, solver=solver, tol=tol)
-        model, seconds = timed(lambda model=theirs: model.fit(X, y))
-        gap = objective(X, y, model) / best - 1
-        print(f"dask-ml {solver}, tol={tol:g}: {seconds:.2f} s, gap {gap:.0e}", flush=True)
-        if gap <= GAP:
-            print(f"  we are {seconds / our_seconds:.1f}x as fast")
-            return
+    solver, _, max_iter = entry.partition(":")
+    theirs = Theirs(fit_intercept=False, solver=solver, max_iter=int(max_iter or 100))
+    model, seconds = timed(lambda: theirs.fit(X, y))
+    gap = objective(X, y, model) / best - 1
+    verdict = f"we are {seconds / our_seconds:.1f}x as fast" if gap <= GAP else "not converged"
+    print(f"dask-ml {entry}: {seconds:.2f} s, gap {gap:.0e}; {verdict}", flush=True)
 
 
 def main() -> None:
@@ -88,7 +85,9 @@ def main() -> None:
     parser.add_argument("--features", type=int, default=50)
     parser.add_argument("--blocks", type=int, default=20)
     parser.add_argument("--in-memory", action="store_true", help="also fit a copy in memory")
-    parser.add_argument("--dask-ml", nargs="*", default=[], help="solvers: lbfgs, newton, admm")
+    parser.add_argument(
+        "--dask-ml", nargs="*", default=[], help="such as lbfgs, or solver:max_iter"
+    )
     arguments = parser.parse_args()
     with (
         LocalCluster(
@@ -106,8 +105,8 @@ def main() -> None:
         best = objective(X, y, model)
         print(f"cluster: {seconds:.2f} s, objective {best:.4f}", flush=True)
         describe_rounds(lambda: estimator.fit(X, y))
-        for solver in arguments.dask_ml:
-            race_dask_ml(X, y, solver, best, seconds)
+        for entry in arguments.dask_ml:
+            race_dask_ml(X, y, entry, best, seconds)
         if arguments.in_memory:
             local_X, local_y = np.empty(X.shape), y.compute()
             for number, start in enumerate(range(0, len(X), X.chunksize[0])):

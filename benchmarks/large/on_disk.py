@@ -71,11 +71,12 @@ def main() -> None:
         y = write(path, *shape, arguments.dtype)
         X = np.memmap(path, arguments.dtype, "r", shape=shape)
         print(f"{X.nbytes / 1e9:.1f} GB, {X.size / 2**31:.3f} x 2^31 elements", flush=True)
-        start = time.perf_counter()
-        model = LogisticRegression().fit(X, y)
-        fitted = time.perf_counter()
+        for label in ("first fit, which maps the pages", "second fit"):
+            start = time.perf_counter()
+            model = LogisticRegression().fit(X, y)
+            fitted = time.perf_counter()
+            print(f"{label}: {fitted - start:.2f} s, {model.n_iter_[0]} iterations")
         accuracy = model.score(X, y)
-        print(f"fit: {fitted - start:.2f} s, {model.n_iter_[0]} iterations")
         print(f"score: {time.perf_counter() - fitted:.2f} s, accuracy {accuracy:.4f}", flush=True)
         check(X, y, model)
 

@@ -2,6 +2,7 @@
 
 import re
 import uuid
+from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import accumulate
@@ -169,11 +170,11 @@ def recut(
         raise length_error(name, sum(given), sum(wanted))
     if list(given) == list(wanted):
         return list(blocks)
-    starts, ends = starts_of(given), np.cumsum(given)
+    starts, ends = starts_of(given), list(accumulate(given))
     result = []
     for start, length in zip(starts_of(wanted), wanted):
-        first = min(np.searchsorted(ends, start, "right"), len(blocks) - 1)
-        last = max(first, np.searchsorted(ends, start + length))
+        first = min(bisect_right(ends, start), len(blocks) - 1)
+        last = max(first, bisect_left(ends, start + length))
         result.append(call(_join, start - starts[first], length, *blocks[first : last + 1]))
     return result
 

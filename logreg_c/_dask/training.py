@@ -94,7 +94,7 @@ class DaskTrainingSet(TrainingSet):
         per_row, counts = _counted(per_row, starts, n_classes)
         if options.class_weight is not None:
             if options.class_weight == "balanced":
-                by_class = balanced_weights(sum(count.class_totals for count in counts))
+                by_class = balanced_weights(np.sum([c.class_totals for c in counts], axis=0))
             else:
                 by_class = listed_weights(options.class_weight, self.classes)
             per_row = [call(_reweighted, values, by_class) for values in per_row]

@@ -96,10 +96,13 @@ cdef class DenseBatch(MiniBatch):
             self.ones.data[i] = 1
 
     cdef int gather_features(self, const Py_ssize_t *rows) except -1 nogil:
-        cdef Panel panel = Panel(
-            rows, self.ones.data, self.n_rows, NULL, self.n_columns, NULL, 0, False
-        )
-        self.rows.design.pack(&panel, self.values.data, self.n_columns + 1)
+        # From X stored by column, the rows of one panel would have to ascend.
+        cdef Py_ssize_t each = self.n_rows if (<Dense>self.rows.design).by_row else 1
+        cdef Py_ssize_t i, step = self.n_columns + 1
+        cdef Panel panel = Panel(rows, self.ones.data, each, NULL, self.n_columns, NULL, 0, False)
+        for i in range(self.n_rows // each):
+            panel.rows = rows + i
+            self.rows.design.pack(&panel, self.values.data + i * step, step)
         return 0
 
     cdef void add_moments(

@@ -171,14 +171,16 @@ cdef class Descent(LossTask):
         cdef const Py_ssize_t *columns = self.batch.columns
         cdef const double *theta = &self.theta[0, 0]
         cdef const double *source
+        cdef const double *later
         cdef const RowData *data = &self.batch.data
         for j in range(n_columns):
             source = theta + columns[j] * n_scores
             if width == 1:
                 coef[j] = source[0]
                 continue
+            later = theta + columns[min(j + 12, n_columns - 1)] * n_scores
             for k in range(0, n_scores + 7, 8):
-                prefetch(theta + columns[min(j + 12, n_columns - 1)] * n_scores + min(k, n_scores - 1))
+                prefetch(later + min(k, n_scores - 1))
             memset(coef + (j + 1) * width - 8, 0, 64)
             for k in range(0, n_scores - 1, 2):
                 memcpy(coef + j * width + k, source + k, 16)
@@ -256,7 +258,8 @@ cdef class Descent(LossTask):
             first[j], counts[j] = mean, shrinkage
             second[j] = 1 / curvature if curvature > 1e-300 else 0
             check += column.second
-        curvature = scale * self.all_rows.second * stride_after(scale * self.all_rows.count * passes)
+        stride = stride_after(scale * self.all_rows.count * passes)
+        curvature = stride * scale * self.all_rows.second
         self.rates[n_columns] = self.fit_intercept / curvature if curvature > 1e-300 else 0
         if check > LARGEST and not self.checked:
             with gil:
