@@ -267,10 +267,32 @@ def test_marginal_effects_match_differences_of_predictions(outcome, offset):
         assert_allclose(rows.std_err**2, np.diag(gradient.T @ result.cov @ gradient), rtol=2e-3)
 
 
-@pytest.mark.parametrize("term", ["I(age > 50)", "I(x > 0.1)", "age + C(age // 20)"])
+@pytest.mark.parametrize(
+    "term",
+    [
+        "I(age > 50)",
+        "I(x > 0.1)",
+        "age + C(age // 20)",
+        "I(visits > 0)",
+        "I(visits < 3)",
+        "visits + I(visits == 0)",
+        "sqrt(visits)",
+    ],
+)
 def test_a_step_has_no_slope(term):
+    data = DATA.assign(visits=np.arange(len(DATA)) % 4)
     with pytest.warns(UserWarning, match="step"):
-        assert logit(f"y ~ {term}", DATA).marginal_effects().effect.isna().all()
+        assert logit(f"y ~ {term}", data).marginal_effects().effect.isna().all()
+
+
+def test_a_category_answers_to_the_name_of_its_column():
+    marked = logit("y ~ x * C(group, Treatment('b'))", DATA)
+    plain = logit("y ~ x * group", DATA)
+    for terms in (["group", "x:group"], "group:x"):
+        assert marked.lr_test(terms) == pytest.approx(plain.lr_test(terms))
+    assert marked.contrast({"group[T.a]": -1}).estimate.item() == pytest.approx(
+        plain.coef["group[T.b]"]
+    )
 
 
 def test_html_keeps_names_as_text():

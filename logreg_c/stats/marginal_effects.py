@@ -64,8 +64,8 @@ class _Averager:
         slopes, offset_slopes, smooth = self._column_slopes(variable)
         if not smooth:
             warn(
-                f"{variable.name} enters the model through a step, so it has no slope to average. "
-                "Put the step in the data as a column of its own, to get its discrete change."
+                f"{variable.name} enters the model through a step or an infinite slope, so it "
+                "has no slope to average. Put that term in the data as a column of its own."
             )
         p = self._model.fitted
         speeds = add_offsets(slopes @ self._coefficients[:, variable.columns].T, offset_slopes)
@@ -107,23 +107,26 @@ class _Averager:
         if least <= 0 <= greatest:
             sizes = np.maximum(sizes, np.quantile(sizes[sizes > 0], 0.01))
         steps = np.maximum(_RELATIVE_STEP * np.minimum(sizes, x.std()), 4 * np.spacing(sizes))
-        # A spline is undefined outside the range that it was built on.
-        above, below = np.minimum(x + steps, greatest), np.maximum(x - steps, least)
-        high, high_offsets = self._study.encoder.vary(variable, above)
-        low, low_offsets = self._study.encoder.vary(variable, below)
 
-        # A jump puts all of a difference on one side of a row; a flat term hides its jumps.
-        inner = (above > x) & (below < x)
-        lopsided = np.abs(high + low - 2 * self._X[:, variable.columns])[inner].sum(axis=0)
-        movement = np.abs(high - low).sum(axis=0)
-        smooth = not (lopsided > 0.9 * movement).any()
+        def differences(share: float) -> tuple[Floats, Floats | None, Floats]:
+            # A spline is undefined outside the range that it was built on.
+            above = np.minimum(x + share * steps, greatest)
+            below = np.maximum(x - share * steps, least)
+            high, high_offsets = self._study.encoder.vary(variable, above)
+            low, low_offsets = self._study.encoder.vary(variable, below)
+            if high_offsets is None or low_offsets is None:
+                return high - low, None, above - below
+            return high - low, (high_offsets - low_offsets) / (above - below), above - below
+
+        # Half a step moves a smooth column half as far, but not one that jumps or, as sqrt(x) does
+        # at 0, stands upright. A flat term hides its jumps.
+        rises, offset_slopes, widths = differences(1.0)
+        movement = np.abs(rises).sum(axis=0)
+        smooth = not (np.abs(differences(0.5)[0]).sum(axis=0) > 0.6 * movement).any()
         for columns in self._study.encoder.terms.values():
             within = np.isin(variable.columns, columns) & self._model.kept_columns[variable.columns]
             smooth &= not within.any() or bool(movement[within].any())
-        widths = above - below
-        if high_offsets is None or low_offsets is None:
-            return (high - low) / widths[:, None], None, smooth
-        return (high - low) / widths[:, None], (high_offsets - low_offsets) / widths, smooth
+        return rises / widths[:, None], offset_slopes, smooth
 
     def _is_estimable(self, variable: Variable, *shifts: Floats) -> bool:
         """Whether the data say what moving the variable's columns by each shift would do."""

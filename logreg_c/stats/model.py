@@ -1,5 +1,6 @@
 """A fitted model's numbers, from which every table of the result is drawn."""
 
+import re
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -17,6 +18,8 @@ from logreg_c.stats.likelihood import Likelihood
 from logreg_c.stats.outcomes import Outcome
 from logreg_c.stats.sample import Floats, Indices, Mask, Sample, add_offsets
 from logreg_c.stats.syntax import translate
+
+_CATEGORY_MARK = re.compile(r"\bC\((`[^`]*`|\w+)(?:,(?:[^()]|\([^()]*\))*)?\)")
 
 
 @dataclass(frozen=True)
@@ -136,10 +139,16 @@ def columns_named(encoder: Encoder, name: str) -> list[int]:
     if name in named:
         return named[name]
 
-    def plain(text: str) -> list[str]:
-        return sorted("".join(translate(str(text)).split()).replace('"', "'").split(":"))
+    def plain(text: str) -> str:
+        return "".join(translate(str(text)).split()).replace('"', "'")
 
-    matches = [columns for label, columns in named.items() if plain(label) == plain(name)]
-    if len(matches) != 1:
-        raise ValueError(f"The model has no term {name!r}. Its terms are {list(encoder.terms)}.")
-    return matches[0]
+    def unmarked(text: str) -> str:
+        """`race` for `C(race, Treatment('white'))`."""
+        return _CATEGORY_MARK.sub(lambda match: match[1].strip("`"), plain(text))
+
+    wanted = sorted(plain(name).split(":"))
+    for spell in (plain, unmarked):
+        matches = [at for label, at in named.items() if sorted(spell(label).split(":")) == wanted]
+        if len(matches) == 1:
+            return matches[0]
+    raise ValueError(f"The model has no term {name!r}. Its terms are {list(encoder.terms)}.")

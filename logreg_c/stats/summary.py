@@ -114,7 +114,9 @@ def aliasing_note(model: Model) -> str:
 def separation_note(model: Model) -> str:
     assert model.separation is not None
     remedy = "Merge or drop the levels or columns at fault"
-    if model.sample.n_classes == 2:
+    if model.sample.n_classes == 2 and (model.is_bounded or model.cov):
+        remedy += ", or pass firth=True, which takes no bounds, cov= or cluster="
+    elif model.sample.n_classes == 2:
         remedy = "Pass firth=True for finite estimates, or merge or drop what separates"
     return (
         f"The outcome is separated in {np.count_nonzero(model.separation.rows):,} row(s), so there "
