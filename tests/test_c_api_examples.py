@@ -25,6 +25,11 @@ X, y = make_classification(80, 8, random_state=0)
 y = y.astype(np.int32)
 
 
+def has_shared_libpython():
+    directory, name = sysconfig.get_config_vars("LIBDIR", "LDLIBRARY")
+    return name.endswith((".so", ".dylib")) and Path(directory, name).exists()
+
+
 def copy_of(example, tmp_path):
     return Path(shutil.copytree(EXAMPLES / example, tmp_path / example))
 
@@ -100,7 +105,7 @@ def test_cython_module(tmp_path):
 
 
 @pytest.mark.skipif(
-    sys.platform == "win32" or not sysconfig.get_config_var("Py_ENABLE_SHARED"),
+    sys.platform == "win32" or not has_shared_libpython(),
     reason="needs POSIX threads and a shared libpython",
 )
 def test_program_that_embeds_the_interpreter(tmp_path):

@@ -88,6 +88,7 @@ PIN = "os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])"
         ("", "limit = threadpoolctl.threadpool_limits(1, 'openmp')", 1),
         ("", "limit = threadpoolctl.threadpool_limits(3, 'openmp')", 3),
         (PIN, "", 1),
+        ("", PIN, 1),
     ],
 )
 def test_limits_on_threads_are_obeyed(before_import, after_import, expected):

@@ -143,7 +143,13 @@ def test_c_gets_a_status_and_keeps_its_model(error, status, message):
 def test_a_handler_that_returns_changes_nothing(route):
     X, y = slow_data()
     X, y, heard = X[:, :30], y % 20, []
-    with signalled(lambda *_: heard.append(by_estimator(*make_data()) if not heard else None)):
-        coef = route(X, y)
-    assert heard
-    assert_array_equal(coef, route(X, y))
+    expected = route(X, y)
+
+    def handler(_, frame):
+        if frame.f_code.co_name in CALLERS and not heard:
+            heard.append(True)
+            by_estimator(*make_data())
+
+    with signalled(handler):
+        while not heard:
+            assert_array_equal(route(X, y), expected)

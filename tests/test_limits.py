@@ -145,6 +145,13 @@ def test_newton_takes_another_route_for_a_million_columns(l1_ratio):
 
 
 @only_linux
+@pytest.mark.parametrize("route", [by_estimator, by_path, by_cv])
+def test_a_model_larger_than_memory_is_refused_with_its_size(route):
+    with pytest.raises(MemoryError, match="1,000,000,000 columns and 1,000 classes need about"):
+        route(sp.eye_array(4000, 10**9, format="csr"), np.arange(4000) % 1000)
+
+
+@only_linux
 @pytest.mark.skipif("asan" in os.environ.get("LD_PRELOAD", ""), reason="ASan needs address space")
 def test_under_a_memory_cap_each_failed_allocation_raises_memory_error():
     script = """
