@@ -44,8 +44,9 @@ def scikit_learn(solver: str, problem: Problem, tol: float) -> Fit:
     from sklearn.linear_model import LogisticRegression
 
     model = LogisticRegression(C=problem.C, l1_ratio=problem.l1_ratio, solver=solver, tol=tol)
-    # liblinear penalises the intercept, which the scaling makes negligible.
-    return problem.fit(model.set_params(max_iter=MANY, intercept_scaling=100, random_state=0))
+    # liblinear penalises the intercept, which the scaling makes negligible. L1 needs more of it.
+    scaling = 1000 if problem.l1_ratio else 100
+    return problem.fit(model.set_params(max_iter=MANY, intercept_scaling=scaling, random_state=0))
 
 
 def intelex(problem: Problem, tol: float) -> Fit:

@@ -39,7 +39,7 @@ from logreg_c import LogisticRegression
 
 GAP = 1e-6
 TOLERANCES = 10 ** -np.arange(1, 12.5, 0.5)
-FIT_LIMITS = (2, 20)  # seconds. The short round comes first, so that a leader can cut the long one.
+FIT_LIMITS = (2, 15)  # seconds. A short round comes first, so that a leader can cut the long one.
 LONGEST_SET_UP = 120  # seconds, for imports and compilation
 
 
