@@ -51,7 +51,7 @@ class RegularizationPath:
         self.n_iter: NDArray[np.intp] = np.array([point.n_iter for point in points])
         self.classes = data.classes
         self.feature_names = data.feature_names
-        self.l1_ratio = template.l1_ratio
+        self.l1_ratio = template.l1_ratio or 0.0
         self._points = points
         self._template = template
         self._uses_offset = data.offsets is not None

@@ -28,9 +28,9 @@ class Point:
 
     def coef(self) -> Floats:
         """The coefficients in a new dense array, (n_scores, n_features)."""
-        flat = np.zeros(self.shape[0] * self.shape[1])
-        flat[self.positions] = self.values
-        return flat.reshape(self.shape, order="F")
+        coef = np.zeros(self.shape, order="F")
+        self.write_coef(coef)
+        return coef
 
     def write_coef(self, zeros: Floats) -> None:
         """Write the coefficients into zeros, touching no more memory than they need."""

@@ -277,12 +277,20 @@ def test_marginal_effects_match_differences_of_predictions(outcome, offset):
         "I(visits < 3)",
         "visits + I(visits == 0)",
         "sqrt(visits)",
+        "visits + offset(1.0 * (visits > 0))",
     ],
 )
 def test_a_step_has_no_slope(term):
     data = DATA.assign(visits=np.arange(len(DATA)) % 4)
     with pytest.warns(UserWarning, match="step"):
         assert logit(f"y ~ {term}", data).marginal_effects().effect.isna().all()
+
+
+def test_a_date_is_refused_by_name_but_its_parts_are_not():
+    data = DATA.assign(born=pd.date_range("2001-01-01", periods=len(DATA), freq="W"))
+    with pytest.raises(ValueError, match="'born' holds dates"):
+        logit("y ~ x + born", data)
+    assert logit("y ~ x + I(born.dt.year)", data).std_err.notna().all()
 
 
 def test_a_category_answers_to_the_name_of_its_column():

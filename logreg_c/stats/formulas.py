@@ -18,6 +18,7 @@ from formulaic.transforms.contrasts import TreatmentContrasts
 from formulaic.utils.layered_mapping import LayeredMapping
 from formulaic.utils.stateful_transforms import stateful_eval
 
+from logreg_c._input.numbers import not_numbers
 from logreg_c.stats.encoders import INTERCEPT, Encoded, Variable, numeric_variable
 from logreg_c.stats.frames import as_frame, as_numbers, plain_column, require_columns
 from logreg_c.stats.sample import Floats, Mask
@@ -186,6 +187,8 @@ class FormulaEncoder:
             elif values.dtype.kind in "iuf":
                 whole = name in labels and (values % 1 == 0).all()
                 types[name] = np.dtype(np.int64 if whole else np.float64)
+            elif values.dtype.kind in "mM" and any(factor.expr == name for factor in inputs):
+                raise not_numbers(f"Column {name!r}", "dates or times")
             else:
                 types[name] = values.dtype
         return types

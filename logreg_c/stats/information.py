@@ -104,8 +104,7 @@ def moves(functions: Floats, directions: Floats) -> Mask:
 def _centred_hessian(sample: Sample, coefficients: Floats) -> Floats:
     first = int(sample.splits_intercept())
     n_columns = sample.X.shape[1]
-    scored = slice(1 if sample.n_classes == 2 else 0, None)
-    rows = sample.by_class(coefficients)[scored]
+    rows = sample.by_class(coefficients)[sample.scored]
     intercept = first * (rows[:, 0] + rows @ sample.centre)
     _, _, hessian = derivatives(
         sample.rows(sample.X[:, first:]), rows[:, first:].copy(), intercept, sample.centre[first:]

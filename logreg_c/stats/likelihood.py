@@ -135,15 +135,14 @@ def _unbounded(size: int) -> tuple[Floats, Floats]:
 def _solve(
     sample: Sample, bounds: tuple[Floats, Floats] | None, start: Floats | None
 ) -> tuple[Optimum, int]:
-    scored = slice(1 if sample.n_classes == 2 else 0, None)
     first = int(sample.splits_intercept())
     lower = upper = hint = None
     if bounds is not None and np.isfinite(bounds).any():
         # The core bounds columns only, so a held intercept goes in as a column of ones.
         first *= not np.isfinite(np.array(bounds)[:, :: sample.X.shape[1]]).any()
-        lower, upper = (sample.by_class(side)[scored, first:].copy() for side in bounds)
+        lower, upper = (sample.by_class(side)[sample.scored, first:].copy() for side in bounds)
     if start is not None:
-        rows = sample.by_class(start if bounds is None else np.clip(start, *bounds))[scored]
+        rows = sample.by_class(start if bounds is None else np.clip(start, *bounds))[sample.scored]
         hint = rows[:, first:].copy(), first * rows[:, 0]
 
     problem = core.Problem(sample.rows(sample.X[:, first:]), bool(first), lower=lower, upper=upper)

@@ -108,25 +108,25 @@ class _Averager:
             sizes = np.maximum(sizes, np.quantile(sizes[sizes > 0], 0.01))
         steps = np.maximum(_RELATIVE_STEP * np.minimum(sizes, x.std()), 4 * np.spacing(sizes))
 
-        def differences(share: float) -> tuple[Floats, Floats | None, Floats]:
+        def differences(share: float) -> tuple[Floats, Floats]:
+            """The rise in each column and then in the offset, and the distance that it took."""
             # A spline is undefined outside the range that it was built on.
-            above = np.minimum(x + share * steps, greatest)
-            below = np.maximum(x - share * steps, least)
-            high, high_offsets = self._study.encoder.vary(variable, above)
-            low, low_offsets = self._study.encoder.vary(variable, below)
-            if high_offsets is None or low_offsets is None:
-                return high - low, None, above - below
-            return high - low, (high_offsets - low_offsets) / (above - below), above - below
+            ends = np.minimum(x + share * steps, greatest), np.maximum(x - share * steps, least)
+            high, low = (
+                np.column_stack([block, np.zeros(len(x)) if offsets is None else offsets])
+                for block, offsets in (self._study.encoder.vary(variable, end) for end in ends)
+            )
+            return high - low, ends[0] - ends[1]
 
         # Half a step moves a smooth column half as far, but not one that jumps or, as sqrt(x) does
         # at 0, stands upright. A flat term hides its jumps.
-        rises, offset_slopes, widths = differences(1.0)
+        rises, widths = differences(1.0)
         movement = np.abs(rises).sum(axis=0)
         smooth = not (np.abs(differences(0.5)[0]).sum(axis=0) > 0.6 * movement).any()
         for columns in self._study.encoder.terms.values():
             within = np.isin(variable.columns, columns) & self._model.kept_columns[variable.columns]
-            smooth &= not within.any() or bool(movement[within].any())
-        return rises / widths[:, None], offset_slopes, smooth
+            smooth &= not within.any() or bool(movement[:-1][within].any())
+        return rises[:, :-1] / widths[:, None], rises[:, -1] / widths, smooth
 
     def _is_estimable(self, variable: Variable, *shifts: Floats) -> bool:
         """Whether the data say what moving the variable's columns by each shift would do."""

@@ -109,12 +109,9 @@ class Model:
             scores[leads < (leads.max(axis=1) - rounding - 1e-9)[:, None]] = -np.inf
         return scores
 
-    def probabilities(self, X: Floats, offsets: Floats | None) -> Floats:
-        return softmax(self.scores(X, offsets), axis=1)
-
     @cached_property
     def fitted(self) -> Floats:
-        return self.probabilities(self.sample.X, self.sample.offsets)
+        return softmax(self.scores(self.sample.X, self.sample.offsets), axis=1)
 
     def spread(self, values: Floats | Mask) -> Floats:
         spread = np.full((len(self.kept), *values.shape[1:]), np.nan)

@@ -55,6 +55,11 @@ class Sample:
         centre[0] = 0.0
         return centre
 
+    @property
+    def scored(self) -> slice:
+        """The classes that the core scores: the second of two, or all of more."""
+        return slice(1 if self.n_classes == 2 else 0, None)
+
     def splits_intercept(self) -> bool:
         """Whether the core can treat the intercept as its own, and X as the other columns."""
         return self.has_intercept and self.X.shape[1] > 1
