@@ -3,7 +3,7 @@ from typing import Any
 from numpy.typing import NDArray
 
 class Design:
-    """X behind one interface. It is never written. A design serves one fit at a time."""
+    """X behind one interface. It is never written, so several fits may share a design."""
 
     n_rows: int
     n_features: int

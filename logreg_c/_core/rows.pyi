@@ -18,6 +18,7 @@ class Rows:
     n_features: int
     n_classes: int
     n_scores: int
+    arrays: tuple[Any, Any, Any]  # targets, weights, offsets
     design: Design
     has_offsets: bool
     remote: bool
