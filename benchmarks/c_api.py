@@ -41,10 +41,10 @@ int fit(int n_rows, int n_features, int n_classes, const double *values, const i
 
 # Rows, features, classes, entries in a sparse row, l1_ratio, and fits in one call to C.
 CASES = [
-    (100, 4, 2, None, 0.0, 1000),
-    (10_000, 30, 2, None, 0.0, 30),
-    (10_000, 30, 2, None, 1.0, 30),
-    (20_000, 30, 10, None, 0.0, 2),
+    (100, 4, 2, None, 0.0, 30),
+    (10_000, 30, 2, None, 0.0, 1),
+    (10_000, 30, 2, None, 1.0, 1),
+    (20_000, 30, 10, None, 0.0, 1),
     (1_000_000, 30, 2, None, 0.0, 1),
     (100_000, 20_000, 2, 30, 0.0, 1),
 ]
