@@ -15,7 +15,8 @@ cdef struct Block:
     double *scratch
     bint unpacked  # scratch already holds these rows
 
-# Ascending rows, each times a factor, at some of the columns and then a constant one.
+# Rows, each times a factor, at some of the columns and then a constant one. They must ascend if
+# X is in Fortran order.
 cdef struct Panel:
     const Py_ssize_t *rows
     const double *factors

@@ -4,6 +4,7 @@ import os
 
 import numpy as np
 
+from logreg_c._core.absent import AbsentClasses
 from logreg_c._core.errors import DataError
 
 from libc.math cimport INFINITY, fabs, isfinite, isnan, log
@@ -33,7 +34,6 @@ CANCELLED = <int>statuses.CANCELLED
 cdef double LARGEST = 1e120  # of a value in X: its square must leave room to work
 cdef double SMALL_PASS = 50_000  # work: polishing such a problem to rounding costs nothing
 cdef double MODEL_COPIES = 25  # vectors the size of the model that a fit may hold
-cdef double ABSENT_MARGIN = 40  # a class this far behind has a probability under rounding
 
 
 cdef class Result:
@@ -88,7 +88,7 @@ cdef int check_memory(Rows rows) except -1:
 
 cdef class Problem:
     cdef Rows given
-    cdef object present, lower, upper  # the classes with weight, if some have none
+    cdef object absent  # AbsentClasses, if there are any
     cdef Objective objective
     cdef Penalty penalty
     cdef Buffer centre, earlier
@@ -108,14 +108,14 @@ cdef class Problem:
         if not 1e-300 < rows.total_weight < 1e305:
             raise DataError(f"the sample weights sum to {rows.total_weight:g}; rescale them")
         check_memory(rows)
-        self.given, self.lower, self.upper, self.rare_columns = rows, lower, upper, True
+        self.given, self.rare_columns = rows, True
         if any([rows.census.data[k] == 0 for k in range(rows.n_classes)]):
-            self.present = np.flatnonzero(rows.class_totals())
-            if len(self.present) == 1:
+            self.absent = AbsentClasses(rows, lower, upper)
+            if len(self.absent.present) == 1:
                 rows.refuse_unusable(LARGEST)
                 return
-            rows = rows.of_classes(self.present)
-            lower, upper = self.present_bounds(lower, upper)
+            rows = rows.of_classes(self.absent.present)
+            lower, upper = self.absent.present_bounds()
         self.centre = zeros(rows.n_features)
         if fit_intercept and not intercept_scaling > 0:
             self.centre = robust_centre(rows)
@@ -124,16 +124,6 @@ cdef class Problem:
             rows, l1_factors, l2_factors, lower, upper, intercept_scaling if fit_intercept else 0
         )
         self.point, self.earlier = Point(self.objective.size), new_buffer()
-
-    cdef tuple present_bounds(self, lower, upper):
-        if lower is None and upper is None:
-            return None, None
-        shape = self.given.n_scores, self.given.n_features
-        lower = np.broadcast_to(-INFINITY if lower is None else lower, shape)[self.present]
-        upper = np.broadcast_to(INFINITY if upper is None else upper, shape)[self.present]
-        if len(self.present) == 2:  # the one score is the difference of two
-            return lower[1] - upper[0], upper[1] - lower[0]
-        return lower, upper
 
     def solve(
         self, double C=1, double l1_ratio=0, str solver="auto", double tol=1e-4,
@@ -223,7 +213,7 @@ cdef class Problem:
             )
         )
         cdef Py_ssize_t j, stride = sample_stride(self.objective)
-        if start is not None and self.present is None:
+        if start is not None and self.absent is None:
             moved = self.adopt(start[0], start[1])
         if max_iter == 0 and not moved:
             self.point.theta[self.objective.size - self.objective.n_scores:] = 0
@@ -301,61 +291,35 @@ cdef class Problem:
     cdef Result result(self, int status, Monitor monitor):
         cdef Result result = Result.__new__(Result)
         cdef Py_ssize_t n_features = self.objective.n_features, n_scores = self.objective.n_scores, j, k
-        cdef double shift, shifted = 0
+        cdef double shift, largest
         values = np.empty((n_features + 1, n_scores))
         cdef double[:, ::1] theta = values
         assign(1, &self.point.theta[0], &theta[0, 0], self.objective.size)
         self.penalty.centre_classes(&theta[0, 0])
         result.columns = monitor.columns
         for j in range(n_features):
+            largest = 0
             for k in range(n_scores if self.centre.data[j] else 0):
                 shift = self.centre.data[j] * theta[j, k]
                 theta[n_features, k] -= shift
-                # The intercept must cancel this term, and its rounding then moves every score.
-                if fabs(shift) > 2e12 and status == CONVERGED and j not in result.columns:
-                    result.columns.append(j)
-        if n_scores > 1:  # only L1 or bounds leave anything to remove
-            values[n_features] -= values[n_features].mean()
+                largest = max(largest, fabs(shift))
+            # The intercept must cancel this term, and its rounding then moves every score.
+            if largest > 2e12 and status == CONVERGED:
+                result.columns.append(j)
         result.status = IMPRECISE if status == CONVERGED and result.columns else status
         result.coef, result.intercept = values[:n_features].T, values[n_features].copy()
         result.n_iter, result.solver = monitor.n_iter, monitor.solver
         result.loss, result.loss_curve = self.point.loss / self.objective.unit, np.array(monitor.curve)
-        if self.present is not None:
-            result.coef, result.intercept = self.with_absent_classes(result.coef, result.intercept)
+        if self.absent is not None:
+            result.coef, result.intercept = self.absent.whole_model(result.coef, result.intercept)
+        if len(result.intercept) > 1 and self.objective.constant:
+            result.intercept -= result.intercept.mean()
         return result
 
     cdef Result constant_result(self, str solver):
         """Only one class has weight."""
         cdef Result result = Result.__new__(Result)
-        result.status, result.columns, result.solver, result.loss_curve = CONVERGED, [], solver, np.zeros(1)
-        result.coef = self.nearest_to_zero()
-        if self.given.n_scores == 1:
-            result.intercept = np.array([ABSENT_MARGIN if self.present[0] else -ABSENT_MARGIN])
-        else:
-            result.intercept = ABSENT_MARGIN * (np.arange(self.given.n_scores) == self.present[0])
-            result.intercept -= result.intercept.mean()
+        result.status, result.columns, result.solver = CONVERGED, [], solver
+        result.coef, result.intercept = self.absent.constant_model()
+        result.loss_curve = np.zeros(1)
         return result
-
-    cdef nearest_to_zero(self):
-        shape = self.given.n_scores, self.given.n_features
-        return np.clip(
-            np.zeros(shape), -INFINITY if self.lower is None else self.lower,
-            INFINITY if self.upper is None else self.upper,
-        )
-
-    cdef tuple with_absent_classes(self, coef, intercept):
-        """An absent class follows the mean score of the others, far behind."""
-        all_coef, all_intercepts = self.nearest_to_zero(), np.zeros(self.given.n_scores)
-        if len(self.present) == 2:
-            # Split the one score evenly, as far as the bounds allow.
-            lower, upper = (
-                np.broadcast_to(default if bound is None else bound, all_coef.shape)[self.present]
-                for bound, default in ((self.lower, -INFINITY), (self.upper, INFINITY))
-            )
-            first = np.clip(
-                -coef[0] / 2, np.maximum(lower[0], lower[1] - coef[0]), np.minimum(upper[0], upper[1] - coef[0])
-            )
-            coef, intercept = np.array([first, first + coef[0]]), intercept[0] * np.array([-0.5, 0.5])
-        all_coef[:], all_intercepts[:] = coef.mean(axis=0), intercept.mean() - ABSENT_MARGIN
-        all_coef[self.present], all_intercepts[self.present] = coef, intercept
-        return all_coef, all_intercepts - all_intercepts.mean()

@@ -9,7 +9,7 @@ cdef class Rows:
     cdef readonly bint has_offsets, remote
     cdef readonly double total_weight, n_weighted
     cdef Buffer census, space, cache
-    cdef tuple arrays
+    cdef readonly tuple arrays
     cdef RowData data
     cdef double peaks[2]
 

@@ -1,5 +1,7 @@
 """Turns a solver's name into a method, and changes method when one is outgrown."""
 
+from logreg_c._core.solvers.coordinate_newton cimport CoordinateNewton
+from logreg_c._core.solvers.costs cimport has_cheap_columns
 from logreg_c._core.solvers.gradient_descent cimport GradientDescent
 from logreg_c._core.solvers.lbfgs cimport Lbfgs
 from logreg_c._core.solvers.monitor cimport OUTGROWN
@@ -37,11 +39,13 @@ cdef class Minimiser:
             self.solver = self.first_solver()
         while (status := self.solver.run(point, goal, monitor)) == OUTGROWN:
             handovers += 1
-            if isinstance(self.solver, Lbfgs):
+            if not isinstance(self.solver, ProximalNewton):
                 self.solver = ProximalNewton(self.objective, self.penalty, False, self.rare_columns)
+            elif has_cheap_columns(self.objective) and self.penalty.terms.l1:
+                self.solver = CoordinateNewton(self.objective, self.penalty)
             else:
                 self.solver = Lbfgs(self.objective, self.penalty, False, self.rare_columns)
-                (<Lbfgs>self.solver).may_hand_over = handovers == 1
+            self.solver.may_hand_over = handovers == 1 and not isinstance(self.solver, ProximalNewton)
         if isinstance(self.solver, Lbfgs):
             monitor.solver = "newton-cholesky" if (<Lbfgs>self.solver).exact else "lbfgs"
         else:

@@ -49,6 +49,11 @@ cdef bint is_affordable(Objective objective, double work) noexcept nogil:
     return work <= PASSES_SAVED * (objective.pass_work + 40_000)
 
 
+cdef bint has_cheap_columns(Objective objective) noexcept nogil:
+    """Whether coordinate descent can run on the columns themselves."""
+    return objective.rows.design.is_sparse and not objective.rows.remote and objective.rows.stride == 1 and objective.rows.n_rows < 2. ** 31
+
+
 cdef bint prefers_single(Objective objective, double size, double n_rows) noexcept nogil:
     """Whether a Gram matrix is large enough to gain by float32."""
     return size > 16 and gram_work(objective, size, n_rows) > 5e5

@@ -7,7 +7,7 @@ cdef class Lbfgs(Solver):
     cdef Preconditioner preconditioner
     cdef Level level
     cdef Sampling sampling
-    cdef bint exact, may_hand_over, smooth, has_overshot
+    cdef bint exact, smooth, has_overshot
     cdef double[::1] scratch
     cdef double scale
 

@@ -37,7 +37,7 @@ cdef class Solver:
     cdef double built_l2
     cdef double drift  # the most that any margin has moved since the model was built
     cdef double work_since_build, work_before_build
-    cdef bint built, outgrown, stops_at_kinks
+    cdef bint built, may_hand_over, outgrown, stops_at_kinks
 
     cdef int rebuild(self) except -1 nogil
     cdef bint rebuild_is_due(self) noexcept nogil

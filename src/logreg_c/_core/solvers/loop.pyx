@@ -143,7 +143,7 @@ cdef class Solver:
                 return -1
             if not self.take_step():
                 self.point.evaluate(self.objective, self.penalty)
-                if self.work_since_build == 0:
+                if self.drift == 0:
                     return self.give_up()
                 self.secants.count = 0
                 self.built = False

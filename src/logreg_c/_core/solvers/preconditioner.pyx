@@ -30,7 +30,8 @@ cdef class Preconditioner:
             self.hessian.select(NULL)
         while True:
             self.hessian.build(level == COUPLED, n_rows, prefers_single(self.objective, self.order, n_rows))
-            if self.n_matrices == 1 or self.order > 1500:  # threads share each matrix, and can be stopped
+            if self.n_matrices == 1 or self.n_matrices * factorisation_work(self.order) > 2e8:
+                # Threads share each matrix, so that the work can be interrupted.
                 weakest = 1
                 for k in range(self.n_matrices):
                     weakest = min(weakest, factorise(

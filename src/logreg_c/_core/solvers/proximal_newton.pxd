@@ -11,7 +11,6 @@ cdef class ProximalNewton(Solver):
     cdef Sampling sampling
     cdef Buffer flags
     cdef double model_decrement
-    cdef bint may_hand_over
 
     cdef Py_ssize_t choose_variables(self) except -1 nogil
     cdef bint misses_a_variable(self) noexcept nogil

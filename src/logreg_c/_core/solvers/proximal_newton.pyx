@@ -12,7 +12,7 @@ from logreg_c._core.memory cimport new_buffer
 from logreg_c._core.objective cimport Objective
 from logreg_c._core.penalty cimport Penalty, Terms, is_interior, l1_change, l1_of, limit_towards, violation
 from logreg_c._core.solvers.costs cimport (
-    COUPLED, build_work, hessian_rows, is_affordable, prefers_single, proximal_work,
+    COUPLED, build_work, has_cheap_columns, hessian_rows, is_affordable, prefers_single, proximal_work,
 )
 from logreg_c._core.solvers.loop cimport Trust
 from logreg_c._core.solvers.progress cimport contraction
@@ -86,7 +86,8 @@ cdef class ProximalNewton(Solver):
             self.sampling.growth *= 4
         cdef Py_ssize_t size = self.choose_variables()
         cdef double work = proximal_work(self.objective, size, self.sampling)
-        if work == INFINITY or (self.may_hand_over and not is_affordable(self.objective, work / 2)):
+        work *= 4 if has_cheap_columns(self.objective) else 0.5  # beside what the other method costs
+        if work == INFINITY or (self.may_hand_over and not is_affordable(self.objective, work)):
             self.outgrown, self.built = True, False
             return 0
         self.hessian.select(<unsigned char *>self.flags.data)

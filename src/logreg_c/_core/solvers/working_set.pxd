@@ -8,6 +8,7 @@ cdef class WorkingSet(Minimiser):
     cdef const Py_ssize_t[::1] features
     cdef double[::1] urgency
     cdef object included
+    cdef bint abandoned
     cdef Py_ssize_t n_moving, n_violating
 
     cdef Py_ssize_t rank_features(self, Point point) noexcept

@@ -7,6 +7,7 @@ from libc.math cimport INFINITY, fabs
 from logreg_c._core.memory cimport zeros
 from logreg_c._core.objective cimport Objective
 from logreg_c._core.penalty cimport Penalty, Terms, l1_of, violation
+from logreg_c._core.solvers.costs cimport has_cheap_columns
 from logreg_c._core.solvers.monitor cimport CONVERGED, Monitor
 from logreg_c._core.solvers.progress cimport Goal
 from logreg_c._core.threads cimport Sums, over_range
@@ -53,12 +54,15 @@ cdef class WorkingSet(Minimiser):
         """If the point is not `evaluated`, its gradient must be from nearby: it only ranks."""
         cdef Goal rough = Goal(1e-3, 1, goal.baseline, True)
         cdef int status, rounds = 0
+        if self.abandoned:
+            return Minimiser.minimise(self, point, evaluated, goal, monitor)
         cdef Py_ssize_t missed = self.rank_features(point)
         cdef bint final
         while True:
             final = True
             if missed or self.inner is None:
                 if not self.choose_features(keep=rounds > 8):
+                    self.abandoned, self.inner, self.inner_point = True, None, None
                     return Minimiser.minimise(self, point, evaluated, goal, monitor)
                 final = self.n_moving + self.n_violating <= self.features.shape[0]
             self.exchange(point, True)
@@ -103,6 +107,10 @@ cdef class WorkingSet(Minimiser):
         features = np.flatnonzero(self.included)
         self.features, self.inner = features, None
         objective = Objective(self.objective.rows.restricted(features), self.objective.constant)
+        # Coordinate descent reads only the columns that move anyway, and each new set is costly.
+        cdef bint by_columns = has_cheap_columns(objective) and objective.n_scores == 1 and count > 300
+        if objective.pass_work > (0.25 if by_columns else 0.7) * self.objective.pass_work:
+            return False
         self.inner = Minimiser(objective, self.penalty.restricted(features), self.name, self.rare_columns)
         self.inner_point = Point(self.inner.objective.size)
         return True

@@ -1,0 +1,249 @@
+"""Newton's method for L1 on sparse data, where too many variables move to form their Hessian.
+
+Each step minimises the quadratic model by coordinate descent on the columns. What converges slowly
+is mostly rare columns that nearly coincide. They are cheap, so each sweep is followed by several
+over the coordinates that gained most for their cost.
+"""
+
+import numpy as np
+
+from libc.math cimport fabs
+from libc.string cimport memset
+
+from logreg_c._core.design cimport Block, Design, Sparse
+from logreg_c._core.kernels cimport Csr, index_at, simd, value_at
+from logreg_c._core.memory cimport new_buffer
+from logreg_c._core.objective cimport Objective
+from logreg_c._core.penalty cimport Penalty, Terms, l1_change, l1_of, l2_of, proximal, violation
+from logreg_c._core.solvers.costs cimport Sampling, proximal_work
+from logreg_c._core.solvers.loop cimport Trust
+from logreg_c._core.sweep cimport Lane, RowData
+from logreg_c._core.threads cimport interrupted, over_range
+
+cdef double REACH = 4  # the most that one variable's step should move a score
+cdef double OVER_RELAXATION = 1.2
+cdef double OVERHEAD = 12  # of visiting a coordinate, in entries
+
+
+cdef class RowCurvatures(LossTask):
+    """Writes, class by class, each row's curvature; or its probability, plain and weighted."""
+
+    cdef void visit(self, Design design, const RowData *data, Block *block, Lane *lane) noexcept nogil:
+        cdef Py_ssize_t i, k, row
+        cdef double weight, probability
+        self.find_curvatures(design, data, block, lane, lane.totals)
+        for k in range(self.n_scores):
+            for i in range(block.count):
+                row = block.start + i
+                if self.width == 1:
+                    self.out[row] = lane.curvatures[i]
+                    continue
+                weight = self.unit * (data.weights[row] if data.weights else 1)
+                probability = lane.residuals[i * self.width + k] / weight + (data.targets[row] == k) if weight else 0
+                self.probabilities[k * self.n_rows + row] = probability
+                self.out[k * self.n_rows + row] = weight * probability
+
+
+cdef int transpose(CoordinateNewton solver, Sparse design) except -1:
+    """Give the solver the design and a column of ones, as CSC."""
+    cdef Csr csr = design.csr
+    cdef Py_ssize_t n_entries = <Py_ssize_t>design.n_entries, n_features = design.n_features, row, at, j
+    cdef double[::1] values = np.empty(n_entries + design.n_rows)
+    cdef int[::1] rows = np.empty(n_entries + design.n_rows, np.intc)
+    cdef Py_ssize_t[::1] ends = np.zeros(n_features + 3, np.intp)
+    with nogil:
+        for at in range(n_entries):
+            ends[index_at(csr.indices, csr.long_indices, at) + 2] += 1
+        for j in range(n_features):
+            ends[j + 2] += ends[j + 1]
+        for row in range(design.n_rows):
+            for at in range(index_at(csr.indptr, csr.long_indices, row), index_at(csr.indptr, csr.long_indices, row + 1)):
+                j = index_at(csr.indices, csr.long_indices, at) + 1
+                values[ends[j]], rows[ends[j]] = value_at(csr.data, csr.single, at), <int>row
+                ends[j] += 1
+            values[n_entries + row], rows[n_entries + row] = 1, <int>row
+            if row % 4096 == 0 and interrupted():
+                return -1
+        ends[n_features + 1] = n_entries + design.n_rows
+    solver.values, solver.row_numbers, solver.starts = values, rows, ends
+    return 0
+
+
+cdef void measure_span(void *solver, Py_ssize_t start, Py_ssize_t stop, double *sums) noexcept nogil:
+    cdef Py_ssize_t i
+    for i in range(start, stop):
+        (<CoordinateNewton>solver).measure((<CoordinateNewton>solver).coordinates + i)
+
+
+cdef class CoordinateNewton(Solver):
+    def __init__(self, Objective objective, Penalty penalty):
+        Solver.__init__(self, objective, penalty)
+        transpose(self, objective.rows.design)
+        self.n_rows, self.trust = objective.rows.n_rows, Trust(True, 0.2, 1e-2)
+        self.row_state, self.coordinate_space, self.order_space = new_buffer(), new_buffer(), new_buffer()
+        cdef Py_ssize_t each = self.n_rows * objective.n_scores
+        self.curvatures = self.row_state.resize(3 * each + self.n_rows)
+        self.probabilities, self.changes = self.curvatures + each, self.curvatures + 2 * each
+        self.mean_changes = self.changes + each
+        self.task = RowCurvatures.__new__(RowCurvatures)
+        self.task.shape(objective.n_features, objective.n_scores)
+        self.task.out, self.task.probabilities = self.curvatures, self.probabilities
+        self.task.n_rows, self.task.n_totals = self.n_rows, objective.width + 1
+
+    cdef int list_coordinates(self) except -1 nogil:
+        """Class by class, the variables that move or nearly do, each class's intercept first."""
+        cdef const Terms *terms = &self.penalty.terms
+        cdef double[::1] theta = self.point.theta, gradient = self.point.gradient
+        cdef Py_ssize_t n_scores = self.objective.n_scores, n_features = self.objective.n_features
+        cdef Py_ssize_t count = 0, k, i, feature, j
+        for j in range(self.size):
+            count += theta[j] != 0 or fabs(gradient[j]) >= 0.9 * l1_of(terms, j)
+        self.coordinates = <Coordinate *>self.coordinate_space.resize(count * sizeof(Coordinate) // 8 + 1)
+        self.n_coordinates = 0
+        for k in range(n_scores):
+            for i in range(not self.objective.constant, n_features + 1):
+                feature = i - 1 if i else n_features
+                j = feature * n_scores + k
+                if theta[j] != 0 or fabs(gradient[j]) >= 0.9 * l1_of(terms, j):
+                    self.coordinates[self.n_coordinates] = Coordinate(
+                        j, k, self.starts[feature], self.starts[feature + 1], theta[j], 0, 0, 0, 0
+                    )
+                    self.n_coordinates += 1
+        return 0
+
+    cdef void measure(self, Coordinate *c) noexcept nogil:
+        cdef const double *curvatures = self.curvatures + c.score * self.n_rows
+        cdef const double *probabilities = self.probabilities + c.score * self.n_rows
+        cdef double first = 0, size = 0, second = 0, x, h
+        cdef bint binary = self.objective.n_scores == 1
+        cdef Py_ssize_t at = c.start, row, j = c.variable
+        while at < c.end:
+            x, row = self.values[at], self.row_numbers[at]
+            at += 1
+            while at < c.end and self.row_numbers[at] == row:  # repeats add up
+                x += self.values[at]
+                at += 1
+            h = 1e-200 + (curvatures[row] if binary else curvatures[row] * (1 - probabilities[row]))
+            first, size, second = first + h * x, size + h * fabs(x), second + h * x * x
+        # With two classes, a move takes the intercept along, as if the column were centred.
+        if self.total_curvature and j < self.size - 1:
+            c.mean = first / self.total_curvature
+        cdef double variance = max(second - c.mean * first, 1e-12 * second)
+        cdef double slope = violation(&self.penalty.terms, j, c.position, self.point.gradient[j])
+        c.curvature = max(variance + l2_of(&self.penalty.terms, j), fabs(slope) * second / (REACH * size + 1e-300), 1e-300)
+        c.damping = c.curvature - variance
+
+    cdef double slope_of(self, const Coordinate *c) noexcept nogil:
+        """Of the model's loss term, less its slope at the point."""
+        cdef const double *changes = self.changes + c.score * self.n_rows
+        cdef const double *curvatures = self.curvatures + c.score * self.n_rows
+        cdef const double *values = &self.values[0]
+        cdef const int *rows = &self.row_numbers[0]
+        cdef double slope = 0
+        cdef Py_ssize_t at
+        cdef Csr column = Csr(values + c.start, rows + c.start, NULL, False, False)
+        cdef int span[2]
+        if self.objective.n_scores == 1:
+            span[0], span[1], column.indptr = 0, <int>(c.end - c.start), &span[0]
+            simd.csr_scores(&column, 0, 1, changes, 1, 1, &slope)
+            return slope
+        for at in range(c.start, c.end):
+            slope += values[at] * curvatures[rows[at]] * (changes[rows[at]] - self.mean_changes[rows[at]])
+        return slope
+
+    cdef void move(self, const Coordinate *c, double distance) noexcept nogil:
+        """With two classes, `changes` holds each score's change times its curvature."""
+        cdef double *changes = self.changes + c.score * self.n_rows
+        cdef double *mean_changes = self.mean_changes
+        cdef const double *probabilities = self.probabilities + c.score * self.n_rows
+        cdef const double *curvatures = self.curvatures
+        cdef const double *values = &self.values[0]
+        cdef const int *rows = &self.row_numbers[0]
+        cdef Py_ssize_t at, row
+        cdef double change
+        if self.objective.n_scores == 1:
+            for at in range(c.start, c.end):
+                changes[rows[at]] += distance * values[at] * curvatures[rows[at]]
+            return
+        for at in range(c.start, c.end):
+            row, change = rows[at], distance * values[at]
+            changes[row] += change
+            mean_changes[row] += change * probabilities[row]
+
+    cdef double descend(self, Coordinate **order, Py_ssize_t count, int depth) except -1 nogil:
+        """A sweep, then more over its most rewarding part. Returns the first's gain."""
+        cdef const Terms *terms = &self.penalty.terms
+        cdef double[::1] theta = self.point.theta, gradient = self.point.gradient
+        cdef double gain = 0, cost = 0, hot_cost = 0, slope, curvature, new, distance
+        cdef Py_ssize_t i, n_hot = 0
+        cdef Coordinate *c
+        for i in range(count):
+            c = order[i]
+            slope = gradient[c.variable] + self.slope_of(c) + c.damping * (c.position - theta[c.variable])
+            slope -= c.mean * self.centre_slope
+            if self.total_curvature and c.variable == self.size - 1:
+                slope = 0  # it follows the others
+            curvature = c.curvature / (OVER_RELAXATION if c.position else 1)
+            new = proximal(terms, c.variable, c.position - slope / curvature, curvature)
+            distance = new - c.position
+            c.gain = c.curvature * distance * distance
+            gain, cost = gain + c.gain, cost + OVERHEAD + c.end - c.start
+            if distance:
+                self.move(c, distance)
+                self.centre_slope += distance * c.mean * self.total_curvature
+                c.position = new
+        self.work += 5 * cost
+        if cost > 1e5 and interrupted():
+            return -1
+        cdef Coordinate **hot = order + count
+        for i in range(count if depth else 0):
+            c = order[i]
+            if c.gain * cost > 2 * gain * (OVERHEAD + c.end - c.start):
+                hot[n_hot], n_hot, hot_cost = c, n_hot + 1, hot_cost + OVERHEAD + c.end - c.start
+        for i in range(<Py_ssize_t>min(cost / (2 * hot_cost), 20) if n_hot > 1 else 0):
+            if self.descend(hot, n_hot, depth - 1) < 1e-3 * gain:
+                break
+        return gain
+
+    cdef int propose(self) except -1 nogil:
+        cdef const Terms *terms = &self.penalty.terms
+        cdef double[::1] theta = self.point.theta, gradient = self.point.gradient
+        cdef Py_ssize_t intercept = self.size - 1, i, j
+        cdef double first = 0, gain
+        if self.progress.steps == 0:
+            self.work = 0
+        self.objective.prepare(self.task)
+        self.objective.rows.run(self.task)
+        memset(self.changes, 0, 8 * self.n_rows * (self.objective.n_scores + 1))
+        self.total_curvature = self.centre_slope = self.drift = 0
+        if self.objective.n_scores == 1 and self.objective.constant and terms.l2_factors[intercept] == 0:
+            self.total_curvature = self.objective.curvature_totals.data[0] + 1e-200
+            self.centre_slope = gradient[intercept]
+        self.list_coordinates()
+        cdef Py_ssize_t count = self.n_coordinates
+        if self.may_hand_over and self.work > 4 * proximal_work(self.objective, count, Sampling(1, True)):
+            self.outgrown = True
+            return 0
+        over_range(measure_span, <void *>self, count, 5 * self.objective.rows.design.n_entries / self.size)
+        cdef Coordinate **order = <Coordinate **>self.order_space.resize(4 * count + 1)
+        for i in range(count):
+            order[i] = self.coordinates + i
+        # Far from the optimum the model is not worth solving well. And after a small step, the
+        # next is likely to serve only to confirm the optimum.
+        cdef bint far = self.objective.margin_change > 4
+        self.confirming = not self.confirming and self.objective.probability_change < 2 * self.goal.probability and self.progress.steps > 0
+        for i in range(1 if far or self.confirming else 30):
+            gain = self.descend(order, count, 0 if self.confirming else 1 if far else 2)
+            first = first or gain
+            if gain <= 0.2 * first:
+                break
+        self.step[:] = 0
+        self.decrement = 0
+        for i in range(count):
+            j = self.coordinates[i].variable
+            self.step[j] = self.coordinates[i].position - theta[j]
+            self.decrement -= gradient[j] * self.step[j] + l1_change(terms, j, theta[j], self.coordinates[i].position)
+        if self.total_curvature:
+            self.step[intercept] = -self.centre_slope / self.total_curvature
+            self.decrement -= gradient[intercept] * self.step[intercept]
+        return 0
