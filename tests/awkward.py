@@ -2,6 +2,7 @@
 
 import numpy as np
 import scipy.sparse as sp
+from optimality import make_data
 
 
 def mixed_units(rng, X, y):
@@ -81,19 +82,11 @@ def word_counts(n_rows, n_words, n_classes):
     return sp.csr_array(rng.multinomial(30, (rates / rates.sum(axis=1)[:, None])[y]) * 1.0), y
 
 
-def classes(rng, n_rows, n_features, n_classes, steepness=1.0):
-    X = rng.standard_normal((n_rows, n_features))
-    coef = rng.standard_normal((n_features, n_classes)) * (rng.random((n_features, 1)) < 0.7)
-    scores = 2 * steepness * X @ coef / np.sqrt(n_features) + rng.standard_normal(n_classes)
-    y = (scores + rng.gumbel(size=scores.shape)).argmax(axis=1)
-    y[: 2 * n_classes] = np.arange(2 * n_classes) % n_classes
-    return X, y
-
-
 def problem(seed, kinds, n_rows, n_features, n_classes):
     """X, y, the estimator's options, and those of `fit`."""
     rng = np.random.default_rng(seed)
-    X, y = classes(rng, n_rows, n_features, n_classes, rng.choice([0.3, 1, 3]))
+    X, y = make_data(n_classes, n_rows, n_features, seed, steepness=rng.choice([0.5, 2, 6]))
+    y[: 2 * n_classes] = np.arange(2 * n_classes) % n_classes
     for kind in kinds:
         X, y = kind(rng, X, y)
     options = {"C": 10 ** rng.uniform(-4, 4), "l1_ratio": rng.choice([0, 0, 0.5, 1])}

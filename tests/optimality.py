@@ -1,15 +1,19 @@
-"""Generated data, and the optimality conditions in plain NumPy, for the tests of the facade."""
+"""Generated data, and the optimality conditions in plain NumPy.
+
+The conditions suit well-scaled columns and a tight `tol`. `reference.py` judges any other fit.
+"""
 
 import numpy as np
 from scipy.special import softmax
 
 
-def make_data(n_classes=2, n_rows=200, n_features=5, seed=0):
+def make_data(n_classes=2, n_rows=200, n_features=5, seed=0, steepness=1):
     """Overlapping classes, from a generator whose stream NumPy has frozen."""
     random = np.random.RandomState(seed)
     X = random.standard_normal((n_rows, n_features))
     slopes = random.standard_normal((n_features, n_classes)) / np.arange(1, n_features + 1)[:, None]
-    return X, (X @ slopes + random.gumbel(size=(n_rows, n_classes))).argmax(axis=1)
+    scores = steepness * X @ slopes + random.gumbel(size=(n_rows, n_classes))
+    return X, scores.argmax(axis=1)
 
 
 def probabilities(X, coef, intercept, offset=0.0):

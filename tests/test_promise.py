@@ -264,6 +264,22 @@ def test_wide_dense_data(kind, l1_ratio, n_classes):
     check(*spoilt(kind, n_classes, 30, 500 if n_classes == 2 else 130), C=10, l1_ratio=l1_ratio)
 
 
+@two_and_many
+@pytest.mark.parametrize("case", ["weights", "repeated rows", "factors", "no intercept", "float32"])
+def test_the_row_space_of_wide_ridge(case, n_classes):
+    rng = np.random.default_rng(0)
+    X, y = make_data(n_classes, 24, 500 if n_classes == 2 else 130)
+    X += 20
+    if case == "repeated rows":
+        X[12:] = X[:12]
+    options = {
+        "weights": {"sample_weight": np.arange(24) % 4 * 10 ** rng.uniform(-2, 2, 24)},
+        "factors": {"penalty_factor": 10 ** rng.uniform(-3, 3, X.shape[1])},
+        "no intercept": {"fit_intercept": False},
+    }
+    check(np.asfortranarray(X, np.float32) if case == "float32" else X, y, **options.get(case, {}))
+
+
 def test_a_wide_lasso_path_screens_out_nothing_that_matters():
     X, y = spoilt(awkward.timestamp, 2, 50, 600)
     path = regularization_path(X, y, Cs=25)
