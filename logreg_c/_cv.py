@@ -15,8 +15,9 @@ from logreg_c._core.fit import CONVERGED, Problem
 from logreg_c._diagnosis import Shortfall, report
 from logreg_c._estimator import PerFeature
 from logreg_c._grid import as_grid
+from logreg_c._input.numbers import as_float64
 from logreg_c._linear import LinearClassifier
-from logreg_c._parameters import check_parameters, resolve_l1_ratios
+from logreg_c._parameters import check_parameters, is_unset, resolve_l1_ratios
 from logreg_c._scoring import OffsetBoundModel
 from logreg_c._search import (
     Fold,
@@ -41,6 +42,8 @@ class LogisticRegressionCV(LinearClassifier):
     ----------
     Cs : int or sequence of float, default=10
         The values of C, or how many to choose from the data, as `regularization_path` does.
+    alphas : int or sequence of float, optional
+        The same grid as values of ``1 / C``, as scikit-learn 1.10 spells it. Set one or the other.
     l1_ratios : sequence of float, optional
         The values of `l1_ratio` to try. By default, ridge alone.
     cv : int, splitter or iterable of (training, held-out) rows, optional
@@ -56,8 +59,9 @@ class LogisticRegressionCV(LinearClassifier):
         How many folds to fit at once, in threads that share X and divide the cores.
     verbose : int, default=0
         Whether to show a progress bar.
-    use_legacy_attributes : bool, default=True
-        Which of scikit-learn's two layouts the attributes have; see the notes.
+    use_legacy_attributes : bool, optional
+        Which of scikit-learn's two layouts the attributes have; see the notes. By default the
+        legacy one, unless `alphas` is given.
     penalty : {"auto", "l1", "l2", "elasticnet"}, default="auto"
         "l1" and "l2" replace `l1_ratios`.
     fit_intercept, dual, solver, tol, max_iter, class_weight, intercept_scaling, random_state
@@ -69,9 +73,9 @@ class LogisticRegressionCV(LinearClassifier):
     ----------
     classes_, coef_, intercept_, n_features_in_, feature_names_in_, uses_offset_
         As for `LogisticRegression`.
-    Cs_, l1_ratios_ : ndarray
+    Cs_, alphas_, l1_ratios_ : ndarray
         The grid.
-    C_, l1_ratio_ : float
+    C_, alpha_, l1_ratio_ : float
         The choice.
     scores_, n_iter_ : ndarray of shape (n_folds, n_l1_ratios, n_Cs)
     mean_scores_, score_errors_ : ndarray of shape (n_l1_ratios, n_Cs)
@@ -101,6 +105,7 @@ class LogisticRegressionCV(LinearClassifier):
         self,
         *,
         Cs: int | ArrayLike = 10,
+        alphas: int | ArrayLike | None = None,
         l1_ratios: ArrayLike | None = None,
         fit_intercept: bool = True,
         cv: Any = None,
@@ -116,7 +121,7 @@ class LogisticRegressionCV(LinearClassifier):
         refit: bool = True,
         intercept_scaling: float = 1.0,
         random_state: int | np.random.RandomState | None = None,
-        use_legacy_attributes: bool = True,
+        use_legacy_attributes: bool | None = None,
         selection: str = "best",
         penalty_factor: PerFeature = None,
         lower_bounds: PerFeature = None,
@@ -124,6 +129,7 @@ class LogisticRegressionCV(LinearClassifier):
         standardize: bool = False,
     ) -> None:
         self.Cs = Cs
+        self.alphas = alphas
         self.l1_ratios = l1_ratios
         self.fit_intercept = fit_intercept
         self.cv = cv
@@ -180,7 +186,7 @@ class LogisticRegressionCV(LinearClassifier):
             whole = new_problem()  # Made first, so that bad input is refused before any fold.
             split_params, score_params = self._route("fit", data.sample_weights, params)
             folds = self._split(X, data, split_params)
-            Cs = as_grid(self.Cs, ratios, new_problem)
+            Cs = as_grid(self._requested_Cs(), ratios, new_problem)
             search = Search(data, self, Cs, ratios, scoring, score_params)
             fits = search.run(folds, self.n_jobs, bool(self.verbose))
             shortfalls = [shortfall for fold in fits for shortfall in fold.shortfalls]
@@ -238,6 +244,16 @@ class LogisticRegressionCV(LinearClassifier):
         return float(get_scorer(self.scoring)(model, X, y, **params))
 
     @property
+    def alphas_(self) -> Floats:
+        """The grid, as values of ``1 / C``."""
+        return 1 / self.Cs_
+
+    @property
+    def alpha_(self) -> float:
+        """The choice, as ``1 / C``."""
+        return 1 / float(np.ravel(self.C_)[0])
+
+    @property
     def coefs_paths_(self) -> Any:
         """Each fold's fits, made dense."""
         if "_fold_points" not in vars(self):
@@ -266,6 +282,22 @@ class LogisticRegressionCV(LinearClassifier):
             both = MethodMapping().add(caller="fit", callee="score")
             router.add(scorer=self.scoring, method_mapping=both.add(caller="score", callee="score"))
         return router.add_self_request(own)
+
+    def _requested_Cs(self) -> Any:
+        Cs = 10 if is_unset(self.Cs) else self.Cs
+        if self.alphas is None:
+            return Cs
+        if not np.array_equal(Cs, 10):
+            raise ValueError("Set either alphas or Cs, not both.")
+        if isinstance(self.alphas, int | np.integer) and self.alphas >= 1:
+            return self.alphas
+        alphas = as_float64(self.alphas, "alphas")
+        if alphas.ndim != 1 or not alphas.size or not ((alphas >= 0) & (alphas < np.inf)).all():
+            raise ValueError(
+                "alphas must be a number of points, or a sequence of finite values, 0 or more. "
+                f"Got {self.alphas!r} instead."
+            )
+        return np.divide(1, alphas, out=np.full(len(alphas), np.inf), where=alphas > 0)
 
     def _checked_scoring(self) -> Any:
         if self.scoring in _DEFAULT_SCORING:
@@ -322,7 +354,8 @@ class LogisticRegressionCV(LinearClassifier):
     ) -> None:
         points = np.array([fold.points for fold in fits], dtype=object)
         n_iter = np.array([point.n_iter for point in points.flat], np.int32).reshape(points.shape)
-        legacy = bool(self.use_legacy_attributes)
+        chosen = self.use_legacy_attributes
+        legacy = self.alphas is None if chosen is None or is_unset(chosen) else bool(chosen)
         self._fold_points = points, bool(self.fit_intercept), legacy, ratios_given
         if not legacy:
             self.C_, self.l1_ratio_, self.scores_, self.n_iter_ = C, ratio, scores, n_iter

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from logreg_c._core.fit import CONVERGED
 from logreg_c._diagnosis import Shortfall, report
-from logreg_c._parameters import check_parameters, resolve_penalty
+from logreg_c._parameters import check_parameters, penalty_of
 from logreg_c._progress import IterationLog
 from logreg_c._stream import StreamingClassifier
 from logreg_c._training import Floats, make_problem, solve, training_set
@@ -29,6 +29,8 @@ class LogisticRegression(StreamingClassifier):
         `l1_ratio`; None replaces `C` with infinity.
     C : float, default=1.0
         The inverse strength of the penalty. ``np.inf`` fits without one.
+    alpha : float, optional
+        ``1 / C``, as scikit-learn 1.10 spells it. Set one or the other.
     l1_ratio : float, default=0.0
         The share of L1 in the penalty: 0 is ridge and 1 is the lasso.
     dual : bool, default=False
@@ -107,6 +109,7 @@ class LogisticRegression(StreamingClassifier):
         penalty: str | None = "auto",
         *,
         C: float = 1.0,
+        alpha: float | None = None,
         l1_ratio: float | None = 0.0,
         dual: bool = False,
         tol: float = 1e-4,
@@ -127,6 +130,7 @@ class LogisticRegression(StreamingClassifier):
     ) -> None:
         self.penalty = penalty
         self.C = C
+        self.alpha = alpha
         self.l1_ratio = l1_ratio
         self.dual = dual
         self.tol = tol
@@ -179,7 +183,7 @@ class LogisticRegression(StreamingClassifier):
             If the fit cannot confirm that it is as accurate as `tol` asks.
         """
         check_parameters(type(self).__name__, self.__dict__)
-        C, l1_ratio = resolve_penalty(self.penalty, self.C, self.l1_ratio)
+        C, l1_ratio = penalty_of(self)
         start = self._last_fit() if self.warm_start else None
         log = IterationLog(self.verbose) if self.verbose else None
         with training_set(X, y, sample_weight, offset, self) as data:

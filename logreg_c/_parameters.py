@@ -19,6 +19,8 @@ SOLVERS = {
     "newton-cholesky": "newton-cholesky",
     "sgd": "sgd",  # Served by _stream.py.
     "liblinear": "auto",
+    "newton-cd": "auto",
+    "newton-cd-gram": "auto",
     "newton-cg": "auto",
     "sag": "auto",
     "saga": "auto",
@@ -27,6 +29,9 @@ SOLVERS = {
 # "deprecated" is scikit-learn's default, which arrives with a copy of its `get_params()`.
 PENALTY_FROM_RATIO = ("auto", "deprecated")
 RATIO_OF_PENALTY = {"l1": 1.0, "l2": 0.0}
+
+# The parameters for which scikit-learn 1.10's `get_params()` gives "deprecated".
+_MAY_BE_UNSET = ("C", "dual", "intercept_scaling", "use_legacy_attributes")
 
 _INTEGER = (int, np.integer)
 _REAL = (float, int, np.floating, np.integer)
@@ -37,6 +42,10 @@ Rule = tuple[Callable[[Any], Any], str]
 _FLAG: Rule = (lambda v: isinstance(v, _BOOLEAN), "True or False")
 _RULES: dict[str, Rule] = {
     "C": (lambda v: isinstance(v, _REAL) and v > 0, "a positive number, or inf for no penalty"),
+    "alpha": (
+        lambda v: v is None or (isinstance(v, _REAL) and 0 <= v < math.inf),
+        "None or a finite number, 0 or more",
+    ),
     "l1_ratio": (lambda v: v is None or (isinstance(v, _REAL) and 0 <= v <= 1), "from 0 to 1"),
     "penalty": (
         lambda v: (
@@ -67,7 +76,10 @@ _RULES: dict[str, Rule] = {
     "verbose": (lambda v: isinstance(v, (int, np.integer, np.bool_)) and v >= 0, "0 or more"),
     "n_jobs": (lambda v: v is None or isinstance(v, _INTEGER), "None or an integer"),
     "selection": (lambda v: isinstance(v, str) and v in ("best", "1se"), "'best' or '1se'"),
-    "use_legacy_attributes": (lambda v: isinstance(v, _BOOLEAN) or v == "warn", "True or False"),
+    "use_legacy_attributes": (
+        lambda v: isinstance(v, _BOOLEAN) or v in (None, "warn"),
+        "None, True or False",
+    ),
     "dual": _FLAG,
     "fit_intercept": _FLAG,
     "refit": _FLAG,
@@ -80,10 +92,26 @@ def check_parameters(owner: str, parameters: Mapping[str, Any]) -> None:
     """Check those that have a rule. The others are checked where they meet the data."""
     for name, value in parameters.items():
         if name in _RULES and not _RULES[name][0](value):
+            if name in _MAY_BE_UNSET and is_unset(value):
+                continue
             raise ValueError(
                 f"The {name!r} parameter of {owner} must be {_RULES[name][1]}. "
                 f"Got {value!r} instead."
             )
+
+
+def is_unset(value: Any) -> bool:
+    return isinstance(value, str) and value == "deprecated"
+
+
+def penalty_of(model: Any) -> tuple[float, float]:
+    """An estimator's (C, l1_ratio), whether it was given C or its inverse, alpha."""
+    C = 1.0 if is_unset(model.C) else model.C
+    if model.alpha is not None:
+        if C != 1.0:
+            raise ValueError(f"Set either alpha or C, not both. Got alpha={model.alpha}, C={C}.")
+        C = 1 / float(model.alpha) if model.alpha else math.inf
+    return resolve_penalty(model.penalty, C, model.l1_ratio)
 
 
 def resolve_penalty(penalty: str | None, C: float, l1_ratio: float | None) -> tuple[float, float]:

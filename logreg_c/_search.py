@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from joblib import effective_n_jobs
+from joblib import effective_n_jobs, parallel_config
 from numpy.typing import NDArray
 from sklearn import config_context, get_config
 from threadpoolctl import ThreadpoolController
@@ -46,7 +46,7 @@ class Search:
     def run(self, folds: Sequence[Fold], n_jobs: int | None, verbose: bool) -> list[FoldFits]:
         bar = ProgressBar(len(folds) * len(self.l1_ratios) * len(self.Cs), verbose)
         abandoned = threading.Event()
-        n_workers = min(effective_n_jobs(n_jobs), len(folds))
+        n_workers = min(_count_workers(n_jobs), len(folds))
         if n_workers == 1:
             return [self._fit_fold(fold, bar, abandoned) for fold in folds]
 
@@ -94,6 +94,13 @@ class Search:
             fits.points.append(points)
             fits.shortfalls += shortfalls
         return fits
+
+
+def _count_workers(n_jobs: int | None) -> int:
+    if n_jobs is None:  # As the caller's joblib context says.
+        return int(effective_n_jobs(None))
+    with parallel_config(backend="threading"):  # The default one gives 1 inside a process pool.
+        return int(effective_n_jobs(n_jobs))
 
 
 def usable_folds(scores: Floats) -> NDArray[np.bool_]:

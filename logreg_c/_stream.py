@@ -19,7 +19,7 @@ from logreg_c._input.labels import encode_labels
 from logreg_c._input.per_feature import as_penalty_factors
 from logreg_c._input.per_row import as_offsets, as_weights, length_error, listed_weights
 from logreg_c._linear import LinearClassifier
-from logreg_c._parameters import RATIO_OF_PENALTY, check_parameters, resolve_penalty
+from logreg_c._parameters import RATIO_OF_PENALTY, check_parameters, penalty_of
 from logreg_c._progress import IterationLog
 from logreg_c._training import Floats, TrainingSet
 from logreg_c.exceptions import warn
@@ -70,13 +70,10 @@ def _obstacle(model: Any) -> str | None:
 class StreamingClassifier(LinearClassifier):
     """The methods of `LogisticRegression` that descend by mini-batches."""
 
-    C: float
     batch_size: int
     class_weight: Any
     fit_intercept: bool
-    l1_ratio: float | None
     max_iter: int | None
-    penalty: str | None
     penalty_factor: Any
     random_state: Any
     tol: float
@@ -119,7 +116,7 @@ class StreamingClassifier(LinearClassifier):
         to keep a snapshot.
         """
         check_parameters(type(self).__name__, self.__dict__)
-        C = resolve_penalty(self.penalty, self.C, self.l1_ratio)[0]
+        C = penalty_of(self)[0]
         fitted = "coef_" in self.__dict__
         features = Features(X)
         known = self._stream_classes(classes, fitted)

@@ -21,7 +21,7 @@ from logreg_c._input.per_row import (
     listed_weights,
 )
 from logreg_c._input.sparse import without_repeats
-from logreg_c._parameters import SOLVERS
+from logreg_c._parameters import SOLVERS, is_unset
 from logreg_c.exceptions import warn
 
 Floats = NDArray[np.float64]
@@ -137,7 +137,9 @@ def make_problem(rows: Rows, features: Features, options: Options) -> Problem:
     if options.standardize:
         l1_factors, l2_factors = _standardized(l1_factors, rows, features)
     penalise_intercept = options.solver == "liblinear" and options.fit_intercept
-    scaling = options.intercept_scaling if penalise_intercept else 0.0
+    scaling = 0.0
+    if penalise_intercept:
+        scaling = 1.0 if is_unset(options.intercept_scaling) else options.intercept_scaling
     return Problem(rows, options.fit_intercept, l1_factors, l2_factors, lower, upper, scaling)
 
 

@@ -46,11 +46,14 @@ def search(**options):
     ids=["ridge", "averaged", "elastic-net"],
 )
 @both
+@pytest.mark.filterwarnings("ignore:Cs?_ was deprecated")
 def test_attributes_are_those_of_scikit_learn(X, y, options, legacy):
     options = options | {"scoring": "neg_log_loss", "use_legacy_attributes": legacy}
     ours = search(**options).fit(X, y)
     with warnings.catch_warnings(action="ignore"):
         theirs = linear_model.LogisticRegressionCV(Cs=CS, cv=FOLDS, tol=1e-9, max_iter=9999)
+        if options["l1_ratios"] is None and "alphas" in theirs.get_params():
+            pytest.skip("scikit-learn 1.10 refuses l1_ratios=None")
         theirs.set_params(random_state=0, **options).fit(X, y)
     assert ours.n_iter_.shape == theirs.n_iter_.shape
     for name in ["Cs_", "C_", "scores_", "coefs_paths_", "coef_", "intercept_"]:

@@ -43,9 +43,31 @@ def test_column_names_are_checked_as_in_scikit_learn(name):
 @pytest.mark.parametrize("name", ["LogisticRegression", "LogisticRegressionCV"])
 def test_the_parameters_of_scikit_learns_class_are_accepted(name):
     theirs, ours = getattr(linear_model, name), getattr(logreg_c, name)
-    parameters = list(inspect.signature(theirs).parameters)
-    assert list(inspect.signature(ours).parameters)[: len(parameters)] == parameters
+    for position, (label, parameter) in enumerate(inspect.signature(theirs).parameters.items()):
+        if parameter.kind is not parameter.KEYWORD_ONLY:
+            assert list(inspect.signature(ours).parameters)[position] == label
     assert ours(**theirs().get_params()).fit(X, y).score(X, y) > 0.5
+
+
+@pytest.mark.parametrize(("alpha", "C"), [(4, 0.25), (0, np.inf)])
+def test_alpha_is_the_inverse_of_c(alpha, C):
+    model = LogisticRegression(alpha=alpha).fit(X, y)
+    assert_array_equal(model.coef_, LogisticRegression(C=C).fit(X, y).coef_)
+    assert model.to_sklearn().get_params()["C"] == C
+    with pytest.raises(ValueError, match="not both"):
+        model.set_params(C=2).fit(X, y)
+
+
+def test_alphas_are_the_inverses_of_cs():
+    search = LogisticRegressionCV(alphas=[8, 0, 0.5], cv=3).fit(X, y)
+    by_C = LogisticRegressionCV(Cs=[0.125, np.inf, 2], cv=3, use_legacy_attributes=False).fit(X, y)
+    assert_array_equal(search.scores_, by_C.scores_)
+    assert_array_equal(search.alphas_, [8, 0, 0.5])
+    assert search.alpha_ == 1 / by_C.C_
+    assert len(search.set_params(alphas=4).fit(X, y).alphas_) == 4
+    for options in [{"alphas": [1, -1]}, {"alphas": 0}, {"alphas": [1], "Cs": [1]}]:
+        with pytest.raises(ValueError, match="alphas"):
+            LogisticRegressionCV(**options).fit(X, y)
 
 
 TOOLS = {

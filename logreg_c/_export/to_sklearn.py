@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from logreg_c._export.fitted import read_fitted
-from logreg_c._parameters import resolve_penalty
+from logreg_c._parameters import penalty_of
 
 if TYPE_CHECKING:
     from sklearn.linear_model import LogisticRegression
@@ -46,4 +46,4 @@ def convert(model: Any) -> LogisticRegression:
 def _penalty(model: Any) -> tuple[float, float]:
     if hasattr(model, "C_"):
         return float(np.ravel(model.C_)[0]), float(np.ravel(model.l1_ratio_)[0] or 0.0)
-    return resolve_penalty(model.penalty, model.C, model.l1_ratio)
+    return penalty_of(model)
