@@ -251,6 +251,23 @@ def test_a_diagonal_and_what_it_hands_over_to(n_classes, n_features, options):
     check(*awkward.word_counts(600 if n_classes == 2 else 300, n_features, n_classes), **options)
 
 
+@pytest.mark.parametrize("case", ["dense", "timestamp", "repeats", "weights", "bounds"])
+def test_l1_with_too_many_non_zeros_for_a_hessian(case):
+    """Sparse X goes to coordinate descent, and dense X to L-BFGS."""
+    rng = np.random.default_rng(0)
+    X, y = awkward.word_counts(500, 900, 2)
+    inputs = {
+        "dense": X.toarray(),
+        "timestamp": sp.hstack([X, 1.7e9 + 1e4 * rng.random((500, 1))]).tocsr(),
+        "repeats": awkward.messy(rng, X),
+    }
+    options = {
+        "weights": {"sample_weight": np.arange(500) % 5 * 10 ** rng.uniform(-1, 1, 500)},
+        "bounds": {"lower_bounds": -0.5, "upper_bounds": 1},
+    }
+    check(inputs.get(case, X), y, C=30, l1_ratio=0.1, **options.get(case, {}))
+
+
 @two_and_many
 @pytest.mark.parametrize("options", [{"C": 0.3}, {"C": 100}, {"lower_bounds": 0}], ids=str)
 def test_a_working_set_of_sparse_columns(options, n_classes):
