@@ -24,6 +24,7 @@ with_openmp = pytest.mark.skipif(not has_openmp(), reason="built without OpenMP"
 def test_a_child_forked_after_a_fit_gets_the_same_bits():
     script = """
 import concurrent.futures, multiprocessing, threading
+import sklearn  # First, since it changes how LLVM's OpenMP treats a fork.
 from routes import ROUTES, threaded_data
 
 def fit_all():
