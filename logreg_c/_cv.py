@@ -15,7 +15,6 @@ from logreg_c._core.fit import CONVERGED, Problem
 from logreg_c._diagnosis import Shortfall, report
 from logreg_c._estimator import PerFeature
 from logreg_c._grid import as_grid
-from logreg_c._input.numbers import as_float64
 from logreg_c._linear import LinearClassifier
 from logreg_c._parameters import check_parameters, is_unset, resolve_l1_ratios
 from logreg_c._scoring import OffsetBoundModel
@@ -28,6 +27,7 @@ from logreg_c._search import (
     summarise,
     usable_folds,
 )
+from logreg_c._spellings import SKLEARN_HAS_ALPHA, inverse, requested_grid
 from logreg_c._trace import Point
 from logreg_c._training import Floats, TrainingSet, make_problem, solve
 
@@ -61,7 +61,7 @@ class LogisticRegressionCV(LinearClassifier):
         Whether to show a progress bar.
     use_legacy_attributes : bool, optional
         Which of scikit-learn's two layouts the attributes have; see the notes. By default the
-        legacy one, unless `alphas` is given.
+        legacy one, unless `alphas` is given or scikit-learn is 1.10 or later.
     penalty : {"auto", "l1", "l2", "elasticnet"}, default="auto"
         "l1" and "l2" replace `l1_ratios`.
     fit_intercept, dual, solver, tol, max_iter, class_weight, intercept_scaling, random_state
@@ -71,7 +71,7 @@ class LogisticRegressionCV(LinearClassifier):
 
     Attributes
     ----------
-    classes_, coef_, intercept_, n_features_in_, feature_names_in_, uses_offset_
+    classes_, coef_, intercept_, solver_, n_features_in_, feature_names_in_, uses_offset_
         As for `LogisticRegression`.
     Cs_, alphas_, l1_ratios_ : ndarray
         The grid.
@@ -86,14 +86,16 @@ class LogisticRegressionCV(LinearClassifier):
 
     Notes
     -----
-    The shapes above are those of ``use_legacy_attributes=False``. In the legacy layout, `C_` and
-    `l1_ratio_` are arrays with an entry for each score; `scores_` and `coefs_paths_` are dicts by
-    class, of arrays that begin (n_folds, n_Cs, n_l1_ratios); `n_iter_` has those axes after one
-    of length 1; and the axis of ratios is left out if `l1_ratios` is None.
+    The shapes above are those of ``use_legacy_attributes=False``. In the legacy layout, `C_`,
+    `alpha_` and `l1_ratio_` are arrays with an entry for each score; `scores_` and `coefs_paths_`
+    are dicts by class, of arrays that begin (n_folds, n_Cs, n_l1_ratios); `n_iter_` has those axes
+    after one of length 1; and the axis of ratios is left out if `l1_ratios` is None.
     """
 
     Cs_: Floats
     C_: Any
+    alphas_: Floats
+    alpha_: Any
     l1_ratios_: NDArray[Any]
     l1_ratio_: Any
     scores_: Any
@@ -178,6 +180,7 @@ class LogisticRegressionCV(LinearClassifier):
         check_parameters(type(self).__name__, vars(self))
         ratios, ratios_given = resolve_l1_ratios(self.penalty, self.l1_ratios)
         scoring = self._checked_scoring()
+        grid, listed_alphas = requested_grid(self.Cs, self.alphas)
         with TrainingSet(X, y, sample_weight, offset, self) as data:
 
             def new_problem() -> Problem:
@@ -186,7 +189,8 @@ class LogisticRegressionCV(LinearClassifier):
             whole = new_problem()  # Made first, so that bad input is refused before any fold.
             split_params, score_params = self._route("fit", data.sample_weights, params)
             folds = self._split(X, data, split_params)
-            Cs = as_grid(self._requested_Cs(), ratios, new_problem)
+            Cs = as_grid(grid, ratios, new_problem)
+            alphas = inverse(Cs) if listed_alphas is None else listed_alphas
             search = Search(data, self, Cs, ratios, scoring, score_params)
             fits = search.run(folds, self.n_jobs, bool(self.verbose))
             shortfalls = [shortfall for fold in fits for shortfall in fold.shortfalls]
@@ -197,16 +201,21 @@ class LogisticRegressionCV(LinearClassifier):
             choices = self._choose(usable, means, errors, Cs)
             coef, intercept = _average([f.points[r][c] for f, (r, c) in zip(usable, choices)])
             ratio, C = _mean_choice(choices, ratios, Cs)
+            alpha, solver = 1 / C, self.solver
+            if listed_alphas is not None:  # The folds' choices are averaged as they were spelled.
+                alpha = _mean_choice(choices, ratios, alphas)[1]
+                C = float(inverse(alpha))
             if self.refit:
                 result = solve(whole, C, ratio, self, start=(coef, intercept))
-                coef, intercept = result.coef, result.intercept
+                coef, intercept, solver = result.coef, result.intercept, result.solver
                 if result.status != CONVERGED:
                     shortfalls.append(Shortfall.of(result, C))
         report(shortfalls, data.features, scores.size + self.refit)
 
         self._set_model(coef, intercept, data.classes, data.feature_names, data.offsets is not None)
-        self._set_search(fits, scores, C, ratio, ratios_given)
-        self.Cs_, self.l1_ratios_ = Cs, np.array(ratios)
+        self._set_search(fits, scores, (C, alpha, ratio), ratios_given)
+        self.Cs_, self.alphas_, self.l1_ratios_ = Cs, alphas, np.array(ratios)
+        self.solver_ = solver
         self.mean_scores_, self.score_errors_ = means, errors
         return self
 
@@ -244,16 +253,6 @@ class LogisticRegressionCV(LinearClassifier):
         return float(get_scorer(self.scoring)(model, X, y, **params))
 
     @property
-    def alphas_(self) -> Floats:
-        """The grid, as values of ``1 / C``."""
-        return 1 / self.Cs_
-
-    @property
-    def alpha_(self) -> float:
-        """The choice, as ``1 / C``."""
-        return 1 / float(np.ravel(self.C_)[0])
-
-    @property
     def coefs_paths_(self) -> Any:
         """Each fold's fits, made dense."""
         if "_fold_points" not in vars(self):
@@ -282,22 +281,6 @@ class LogisticRegressionCV(LinearClassifier):
             both = MethodMapping().add(caller="fit", callee="score")
             router.add(scorer=self.scoring, method_mapping=both.add(caller="score", callee="score"))
         return router.add_self_request(own)
-
-    def _requested_Cs(self) -> Any:
-        Cs = 10 if is_unset(self.Cs) else self.Cs
-        if self.alphas is None:
-            return Cs
-        if not np.array_equal(Cs, 10):
-            raise ValueError("Set either alphas or Cs, not both.")
-        if isinstance(self.alphas, int | np.integer) and self.alphas >= 1:
-            return self.alphas
-        alphas = as_float64(self.alphas, "alphas")
-        if alphas.ndim != 1 or not alphas.size or not ((alphas >= 0) & (alphas < np.inf)).all():
-            raise ValueError(
-                "alphas must be a number of points, or a sequence of finite values, 0 or more. "
-                f"Got {self.alphas!r} instead."
-            )
-        return np.divide(1, alphas, out=np.full(len(alphas), np.inf), where=alphas > 0)
 
     def _checked_scoring(self) -> Any:
         if self.scoring in _DEFAULT_SCORING:
@@ -350,18 +333,21 @@ class LogisticRegressionCV(LinearClassifier):
         return [best_point(means if self.refit else fold.scores) for fold in fits]
 
     def _set_search(
-        self, fits: list[FoldFits], scores: Floats, C: float, ratio: float, ratios_given: bool
+        self, fits: list[FoldFits], scores: Floats, choice: tuple[float, ...], ratios_given: bool
     ) -> None:
         points = np.array([fold.points for fold in fits], dtype=object)
         n_iter = np.array([point.n_iter for point in points.flat], np.int32).reshape(points.shape)
         chosen = self.use_legacy_attributes
-        legacy = self.alphas is None if chosen is None or is_unset(chosen) else bool(chosen)
+        if chosen is None or is_unset(chosen):  # The layout that the caller's program expects.
+            chosen = self.alphas is None and not SKLEARN_HAS_ALPHA
+        legacy = bool(chosen)
         self._fold_points = points, bool(self.fit_intercept), legacy, ratios_given
         if not legacy:
-            self.C_, self.l1_ratio_, self.scores_, self.n_iter_ = C, ratio, scores, n_iter
+            self.C_, self.alpha_, self.l1_ratio_ = choice
+            self.scores_, self.n_iter_ = scores, n_iter
             return
         n_scores = len(self.coef_)
-        self.C_, self.l1_ratio_ = np.full(n_scores, C), np.full(n_scores, ratio)
+        self.C_, self.alpha_, self.l1_ratio_ = (np.full(n_scores, value) for value in choice)
         scores = _legacy_axes(scores, ratios_given)
         self.scores_ = {label: scores.copy() for label in self.classes_[-n_scores:]}
         self.n_iter_ = _legacy_axes(n_iter, ratios_given)[None]

@@ -82,6 +82,8 @@ class LogisticRegression(StreamingClassifier):
         float64; zeros without `fit_intercept`.
     n_iter_ : ndarray of shape (1,)
         The number of iterations.
+    solver_ : str
+        The method that finished the fit.
     loss_curve_ : ndarray
         The objective over C and the total weight, at the start and after each iteration.
     n_samples_seen_ : float
@@ -204,6 +206,7 @@ class LogisticRegression(StreamingClassifier):
             data.offsets is not None,
         )
         self._record_fit(result.n_iter, result.loss_curve, rows)
+        self.solver_ = result.solver
         return self
 
     def _last_fit(self) -> tuple[Floats, Floats] | None:

@@ -105,12 +105,18 @@ def is_unset(value: Any) -> bool:
 
 
 def penalty_of(model: Any) -> tuple[float, float]:
-    """An estimator's (C, l1_ratio), whether it was given C or its inverse, alpha."""
+    """An estimator's (C, l1_ratio), whether it was given C or its inverse, alpha.
+
+    As in scikit-learn 1.10, a spelling at its default of 1 yields to the other.
+    """
     C = 1.0 if is_unset(model.C) else model.C
-    if model.alpha is not None:
-        if C != 1.0:
-            raise ValueError(f"Set either alpha or C, not both. Got alpha={model.alpha}, C={C}.")
-        C = 1 / float(model.alpha) if model.alpha else math.inf
+    if model.alpha is not None and model.alpha != 1:
+        inverse = 1 / float(model.alpha) if model.alpha else math.inf
+        if C != 1 and not math.isclose(C, inverse, rel_tol=1e-6):
+            raise ValueError(
+                f"alpha={model.alpha} and C={C} disagree, as alpha is 1 / C. Set only one."
+            )
+        C = inverse
     return resolve_penalty(model.penalty, C, model.l1_ratio)
 
 

@@ -52,7 +52,7 @@ def make_judge(
     model.bound_offset = offsets
 
     def judge(coef: Floats, intercept: Floats, C: float, l1_ratio: float) -> float:
-        model.C, model.l1_ratio = C, l1_ratio
+        model.C, model.alpha, model.l1_ratio = C, 1 / float(C), l1_ratio
         model._set_model(coef, intercept, data.classes, None, uses_offset=False)
         return float(scorer(model, X, y, **params))
 

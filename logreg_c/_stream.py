@@ -140,6 +140,7 @@ class StreamingClassifier(LinearClassifier):
             raise
         uses_offset = rows.has_offsets or self.__dict__.get("uses_offset_", False)
         self._set_model(theta.T, intercept, known, names, uses_offset)
+        self.solver_ = "sgd"
         self.n_samples_seen_ = state["inherited"] + float(state["history"][-1, 0])
         self.n_iter_ = np.ones(1, np.int32)
         self.__dict__.pop("loss_curve_", None)
@@ -176,6 +177,7 @@ class StreamingClassifier(LinearClassifier):
             )
         self._set_model(theta.T, intercept, data.classes, data.feature_names, rows.has_offsets)
         self._record_fit(len(curve) - 1, np.array(curve), rows)
+        self.solver_ = "sgd"
         return self
 
     def _record_fit(self, n_iter: int, loss_curve: Floats, rows: Rows) -> None:

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import scipy.sparse as sp
+import sklearn
 from numpy.testing import assert_allclose, assert_array_equal
 from optimality import make_data, violation
 from sklearn import config_context, linear_model
@@ -46,18 +47,25 @@ def search(**options):
     ids=["ridge", "averaged", "elastic-net"],
 )
 @both
-@pytest.mark.filterwarnings("ignore:Cs?_ was deprecated")
 def test_attributes_are_those_of_scikit_learn(X, y, options, legacy):
     options = options | {"scoring": "neg_log_loss", "use_legacy_attributes": legacy}
     ours = search(**options).fit(X, y)
     with warnings.catch_warnings(action="ignore"):
         theirs = linear_model.LogisticRegressionCV(Cs=CS, cv=FOLDS, tol=1e-9, max_iter=9999)
+        theirs.set_params(random_state=0, **options)
         if options["l1_ratios"] is None and "alphas" in theirs.get_params():
-            pytest.skip("scikit-learn 1.10 refuses l1_ratios=None")
-        theirs.set_params(random_state=0, **options).fit(X, y)
+            # 1.10 needs a list, and so always has an axis of ratios.
+            theirs.set_params(l1_ratios=[0.0])
+            ours = search(**options | {"l1_ratios": [0.0]}).fit(X, y)
+        if sklearn.__version__.startswith("1.8.") and not (legacy or theirs.refit):
+            pytest.skip("scikit-learn 1.8 itself fails without refit in the new layout")
+        theirs.fit(X, y)
+        names = ["Cs_", "C_", "scores_", "coefs_paths_", "coef_", "intercept_"]
+        names += ["alphas_", "alpha_"] if hasattr(theirs, "alphas") else []
+        attributes = {name: getattr(theirs, name) for name in names}
     assert ours.n_iter_.shape == theirs.n_iter_.shape
-    for name in ["Cs_", "C_", "scores_", "coefs_paths_", "coef_", "intercept_"]:
-        found, expected = getattr(ours, name), getattr(theirs, name)
+    for name, expected in attributes.items():
+        found = getattr(ours, name)
         if isinstance(expected, dict):
             assert list(found) == list(expected)
             found, expected = list(found.values()), list(expected.values())

@@ -91,6 +91,7 @@ def test_label_types(labels, path):
     [
         {"C": np.inf, "lower_bounds": -1, "upper_bounds": 1.0},
         {"C": np.float32(0.1), "max_iter": np.int64(500), "fit_intercept": np.False_},
+        {"alpha": 49, "C": "deprecated"},
         {"penalty": "l1", "class_weight": "balanced", "standardize": True},
         {"class_weight": {0: 1, 2: 0.5}, "penalty_factor": {"type": 0.5, "größe\n": 3}},
         {"lower_bounds": np.array([0, -np.inf, 0, -0.0]), "upper_bounds": [np.inf, 1, 2.5, 9]},
@@ -157,6 +158,11 @@ def test_cross_validated_models(parameters, path):
     model = LogisticRegressionCV(Cs=np.array([0.1, 1]), **parameters).fit(FRAME, y)
     loaded = assert_round_trip(model, path, FRAME)
     assert_identical(clone(loaded).fit(FRAME, y).scores_, model.scores_)
+
+
+def test_alphas(path):
+    model = LogisticRegressionCV(alphas=[49, 0.3], cv=2).fit(X, Y)
+    assert assert_round_trip(model, path, X).alphas_.tolist() == [49, 0.3]
 
 
 def test_a_parameter_that_is_code_is_named(path):

@@ -39,7 +39,10 @@ def test_same_predictions(model, y):
     np.testing.assert_array_equal(converted.predict(X), model.predict(X))
 
 
-@pytest.mark.parametrize("penalty", [{"C": 0.1}, {"penalty": "l1", "C": 0.1}, {"l1_ratio": 0.5}])
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    "penalty", [{"C": 0.1}, {"penalty": "l1", "C": 0.1}, {"l1_ratio": 0.5}, {"alpha": 5}]
+)
 def test_a_refit_in_sklearn_has_the_same_optimum(penalty):
     scaled, y = StandardScaler().fit_transform(X), SPECIES == "versicolor"
     model = LogisticRegression(**penalty).fit(scaled, y)

@@ -53,8 +53,12 @@ def test_the_parameters_of_scikit_learns_class_are_accepted(name):
 def test_alpha_is_the_inverse_of_c(alpha, C):
     model = LogisticRegression(alpha=alpha).fit(X, y)
     assert_array_equal(model.coef_, LogisticRegression(C=C).fit(X, y).coef_)
-    assert model.to_sklearn().get_params()["C"] == C
-    with pytest.raises(ValueError, match="not both"):
+    assert_array_equal(model.coef_, LogisticRegression(C=C, alpha=alpha).fit(X, y).coef_)
+    assert_array_equal(model.coef_, LogisticRegression(C=C, alpha=1.0).fit(X, y).coef_)
+    assert model.solver_ in ("lbfgs", "newton-cholesky")
+    theirs = model.to_sklearn().get_params()
+    assert theirs["alpha"] == alpha if "alpha" in theirs else theirs["C"] == C
+    with pytest.raises(ValueError, match="disagree"):
         model.set_params(C=2).fit(X, y)
 
 
@@ -65,9 +69,31 @@ def test_alphas_are_the_inverses_of_cs():
     assert_array_equal(search.alphas_, [8, 0, 0.5])
     assert search.alpha_ == 1 / by_C.C_
     assert len(search.set_params(alphas=4).fit(X, y).alphas_) == 4
-    for options in [{"alphas": [1, -1]}, {"alphas": 0}, {"alphas": [1], "Cs": [1]}]:
+    for options in [{"alphas": [1, -1]}, {"alphas": 0}, {"alphas": [2], "Cs": [2]}]:
         with pytest.raises(ValueError, match="alphas"):
             LogisticRegressionCV(**options).fit(X, y)
+    assert LogisticRegressionCV(alphas=[49], Cs=[1 / 49]).fit(X, y).alpha_ == 49
+    assert LogisticRegressionCV(alphas=10, Cs=[4]).fit(X, y).alpha_ == 0.25
+
+
+@pytest.mark.filterwarnings("ignore::FutureWarning")
+def test_the_default_layout_is_that_of_the_installed_scikit_learn():
+    theirs, ours = linear_model.LogisticRegressionCV(Cs=2), LogisticRegressionCV(Cs=2)
+    for name in ("C_", "scores_", "n_iter_"):
+        found, expected = getattr(ours.fit(X, y), name), getattr(theirs.fit(X, y), name)
+        assert (type(found), np.shape(found)) == (type(expected), np.shape(expected))
+
+
+@pytest.mark.skipif(not hasattr(linear_model.LogisticRegression(), "alpha"), reason="before 1.10")
+@pytest.mark.parametrize("refit", [False, True])
+def test_alphas_give_what_they_give_in_scikit_learn(refit):
+    options = {"alphas": [0.3, 49, 3, 1], "scoring": "neg_log_loss", "refit": refit, "tol": 1e-9}
+    ours, theirs = (
+        module.LogisticRegressionCV(solver="newton-cholesky", **options).fit(X, y, 1.0 + y)
+        for module in (logreg_c, linear_model)
+    )
+    for name in ("alphas_", "alpha_", "scores_", "coefs_paths_", "coef_"):
+        assert_allclose(getattr(ours, name), getattr(theirs, name), atol=1e-5, strict=True)
 
 
 TOOLS = {

@@ -19,6 +19,8 @@ def convert(model: Any) -> LogisticRegression:
     # Importing scikit-learn's linear models is slow, and nothing else of ours needs them.
     from sklearn.linear_model import LogisticRegression
 
+    from logreg_c._spellings import SKLEARN_HAS_ALPHA
+
     fitted = read_fitted(model)
     if fitted.uses_offset:
         raise ValueError(
@@ -27,7 +29,7 @@ def convert(model: Any) -> LogisticRegression:
         )
     C, l1_ratio = _penalty(model)
     converted = LogisticRegression(
-        C=C,
+        **({"alpha": 1 / C} if SKLEARN_HAS_ALPHA else {"C": C}),
         l1_ratio=l1_ratio,
         solver="saga" if l1_ratio > 0 else "lbfgs",
         fit_intercept=model.fit_intercept,
@@ -38,6 +40,8 @@ def convert(model: Any) -> LogisticRegression:
     converted.classes_ = fitted.classes.copy()
     converted.n_features_in_ = fitted.coef.shape[1]
     converted.n_iter_ = np.array([np.max(getattr(model, "n_iter_", 0))], dtype=np.int32)
+    if SKLEARN_HAS_ALPHA:
+        converted.solver_ = converted.solver
     if fitted.feature_names is not None:
         converted.feature_names_in_ = fitted.feature_names.copy()
     return converted
