@@ -57,6 +57,9 @@ def test_attributes_are_those_of_scikit_learn(X, y, options, legacy):
             # 1.10 needs a list, and so always has an axis of ratios.
             theirs.set_params(l1_ratios=[0.0])
             ours = search(**options | {"l1_ratios": [0.0]}).fit(X, y)
+        if "class_weight" in options and "alphas" in theirs.get_params():
+            # 1.10 lets class weights reach the score too.
+            theirs.set_params(scoring=lambda m, X, y, **_: -log_loss(y, m.predict_proba(X)))
         if sklearn.__version__.startswith("1.8.") and not (legacy or theirs.refit):
             pytest.skip("scikit-learn 1.8 itself fails without refit in the new layout")
         theirs.fit(X, y)
