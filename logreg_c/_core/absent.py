@@ -34,7 +34,9 @@ class AbsentClasses:
         if self.rows.n_scores > 1:
             return coef, self._trailing(coef, np.zeros(self.rows.n_scores))
         sign = 1.0 if self.present[0] else -1.0
-        return coef, sign * (_MARGIN + np.max(-sign * self._scores(coef, np.zeros(1)), keepdims=True))
+        return coef, sign * (
+            _MARGIN + np.max(-sign * self._scores(coef, np.zeros(1)), keepdims=True)
+        )
 
     def whole_model(self, coef: Floats, intercept: Floats) -> tuple[Floats, Floats]:
         """From the model of the classes present. An absent class follows their mean score."""

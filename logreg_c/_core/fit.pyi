@@ -25,7 +25,9 @@ class Result:
     intercept: NDArray[np.float64]  # (n_scores,)
     n_iter: int
     loss: float  # the weighted sum of the log loss, without the penalty
-    loss_curve: NDArray[np.float64]  # (loss + penalty / C) / total weight, at the start and after each iteration
+    loss_curve: NDArray[
+        np.float64
+    ]  # (loss + penalty / C) / total weight, at the start and after each iteration
     columns: list[int]  # SEPARATED or IMPRECISE: the columns at fault
     solver: str  # the method that finished the fit
 

@@ -4,10 +4,13 @@ from numpy.typing import NDArray
 from logreg_c._core.rows import Rows
 
 def column_deviations(rows: Rows) -> NDArray[np.float64]:
-    """Each column's weighted standard deviation; exactly 0 if constant. CSR must have no repeats."""
+    """Weighted standard deviations; exactly 0 for a constant column. CSR must have no repeats."""
 
 def derivatives(
-    rows: Rows, coef: NDArray[np.float64], intercept: NDArray[np.float64], centre: NDArray[np.float64]
+    rows: Rows,
+    coef: NDArray[np.float64],
+    intercept: NDArray[np.float64],
+    centre: NDArray[np.float64],
 ) -> tuple[float, NDArray[np.float64], NDArray[np.float64]]:
     """The summed log loss, its gradient and its Hessian, for the columns [X - centre, 1].
 

@@ -194,7 +194,7 @@ cdef Status fit(
             message += f" (columns {', '.join(map(str, result.columns[:32]))})"
         tell(report, status, message.encode())
         if report != NULL:
-            report.n_iter, report.objective = result.n_iter, result.loss_curve[-1]
+            report.n_iter, report.objective = result.n_iter, result.loss_curve.item(-1)
         coef[:], intercept[:] = result.coef, result.intercept
         return status
     except BaseException as error:

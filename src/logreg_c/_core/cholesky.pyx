@@ -24,7 +24,9 @@ cdef void update_trailing(void *context, int part, int parts) noexcept nogil:
     cdef Update *u = <Update *>context
     cdef Py_ssize_t first = part * PANEL
     while first < u.size:
-        simd.gram(first, min(first + PANEL, u.size), PANEL, u.panel, u.step, False, -1, u.trailing, u.step)
+        simd.gram(
+            first, min(first + PANEL, u.size), PANEL, u.panel, u.step, False, -1, u.trailing, u.step
+        )
         first += parts * PANEL
 
 
@@ -41,7 +43,8 @@ cdef double factorise(
     cdef double above[PANEL]
     cdef double *row
     cdef Lines rows = Lines(
-        data=NULL, stream=NULL, step=8 * step, count=0, length=0, ahead=0, single=False, centre_per_line=True,
+        data=NULL, stream=NULL, step=8 * step, count=0, length=0, ahead=0, single=False,
+        centre_per_line=True,
         centre=&ZEROS[0],
     )
     cdef Update update
@@ -53,7 +56,8 @@ cdef double factorise(
             row = matrix + j * step
             for i in range(first, j):
                 above[i - first] = -matrix[i * step + j]
-            rows.data, rows.count, rows.length = <char *>(matrix + first * step + j), j - first, size - j
+            rows.data = <char *>(matrix + first * step + j)
+            rows.count, rows.length = j - first, size - j
             simd.combine(&rows, above, row + j)
             if not scratch[j] > 0:  # an empty column: any pivot leaves its variable at rest
                 pivot = 1
@@ -68,13 +72,15 @@ cdef double factorise(
             update.panel = matrix + first * step + first + PANEL
             update.trailing = update.panel + PANEL * step
             update.size, update.step = size - first - PANEL, step
-            in_parallel(update_trailing, &update, threads_for(1.5 * update.size ** 2) if threaded else 1)
+            in_parallel(
+                update_trailing, &update, threads_for(1.5 * update.size ** 2) if threaded else 1
+            )
             if threaded and interrupted():
                 return -1
     return weakest
 
 
-cdef void solve(const double *factor, Py_ssize_t size, double *vector) noexcept nogil:
+cdef void solve_factored(const double *factor, Py_ssize_t size, double *vector) noexcept nogil:
     cdef Py_ssize_t step = matrix_step(size), j
     cdef const double *diagonal
     for j in range(size):
@@ -92,7 +98,9 @@ cdef void solve_upper(const double *factor, Py_ssize_t size, double *vector) noe
         vector[j] = (vector[j] - simd.dot(diagonal + 1, vector + j + 1, size - j - 1)) / diagonal[0]
 
 
-cdef void remove_variable(double *factor, Py_ssize_t size, Py_ssize_t j, double *scratch) noexcept nogil:
+cdef void remove_variable(
+    double *factor, Py_ssize_t size, Py_ssize_t j, double *scratch
+) noexcept nogil:
     """Make this the factor of the matrix with row and column j replaced by the identity's."""
     cdef Py_ssize_t step = matrix_step(size), i, k
     cdef double length, cosine, sine, held
@@ -108,4 +116,5 @@ cdef void remove_variable(double *factor, Py_ssize_t size, Py_ssize_t j, double 
         cosine, sine = row[i] / length, scratch[i] / length
         for k in range(i, size):
             held = row[k]
-            row[k], scratch[k] = cosine * held + sine * scratch[k], cosine * scratch[k] - sine * held
+            row[k] = cosine * held + sine * scratch[k]
+            scratch[k] = cosine * scratch[k] - sine * held

@@ -129,7 +129,9 @@ cdef class Dense(Design):
     cdef Py_ssize_t block_rows(self, Py_ssize_t width) noexcept nogil:
         cdef Py_ssize_t row_bytes = max(1, self.n_features) * (4 if self.single else 8)
         if not self.by_row:  # each column must be read in runs long enough to stream
-            return max(32, min(<Py_ssize_t>MOST_BLOCK_ROWS, 400_000 // (row_bytes + 16 * width)) // 8 * 8)
+            return max(
+                32, min(<Py_ssize_t>MOST_BLOCK_ROWS, 400_000 // (row_bytes + 16 * width)) // 8 * 8
+            )
         if width == 1:
             return max(8, min(256, 20_000 // row_bytes) // 8 * 8)
         return max(32, min(128, 20_000 // (row_bytes + 16 * width)) // 8 * 8)
@@ -226,7 +228,9 @@ cdef class Dense(Design):
         cdef double value
         for i in range(self.n_rows):
             for j in range(self.n_features):
-                value = value_at(self.data + i * self.row_step + j * self.column_step, self.single, 0)
+                value = value_at(
+                    self.data + i * self.row_step + j * self.column_step, self.single, 0
+                )
                 if not fabs(value) <= limit:
                     return i, j, value
 
@@ -239,7 +243,9 @@ cdef struct Selection:
     Py_ssize_t step
 
 
-cdef void copy_columns(void *context, Py_ssize_t start, Py_ssize_t stop, double *sums) noexcept nogil:
+cdef void copy_columns(
+    void *context, Py_ssize_t start, Py_ssize_t stop, double *sums
+) noexcept nogil:
     cdef Selection *job = <Selection *>context
     cdef Py_ssize_t rows[16]
     cdef double ones[16]
@@ -264,7 +270,9 @@ cdef inline double entry_at(const Csr *csr, Py_ssize_t at) noexcept nogil:
     return value_at(csr.data, csr.single, at)
 
 
-cdef void count_bad_rows(void *design, Py_ssize_t start, Py_ssize_t stop, double *sums) noexcept nogil:
+cdef void count_bad_rows(
+    void *design, Py_ssize_t start, Py_ssize_t stop, double *sums
+) noexcept nogil:
     cdef Csr csr = (<Sparse>design).csr
     cdef Py_ssize_t row
     cdef int bad = 0
@@ -326,13 +334,17 @@ cdef void copy_kept(void *context, Py_ssize_t start, Py_ssize_t stop, double *su
         for j in range(r.n_shifted):
             r.values[end + j] = -r.centre[r.shifted[j]]
             put_index(&r.columns, end + j, r.shifted[j])
-        for at in range(row_start(&r.source, row), row_start(&r.source, row + 1) if r.n_shifted else 0):
+        for at in range(
+            row_start(&r.source, row), row_start(&r.source, row + 1) if r.n_shifted else 0
+        ):
             slot = column_at(&r.source, at)
             if r.centre[slot]:
                 r.values[end + place_of(slot, r.shifted, r.n_shifted)] += entry_at(&r.source, at)
 
 
-cdef inline Py_ssize_t place_of(Py_ssize_t value, const Py_ssize_t *ascending, Py_ssize_t n) noexcept nogil:
+cdef inline Py_ssize_t place_of(
+    Py_ssize_t value, const Py_ssize_t *ascending, Py_ssize_t n
+) noexcept nogil:
     cdef Py_ssize_t place = 0
     while n > 1:
         place += n // 2 if ascending[place + n // 2] <= value else 0
@@ -381,8 +393,10 @@ cdef class Sparse(Design):
         slots[columns] = np.arange(columns.shape[0])
         return self.rewritten(slots, columns.shape[0], np.zeros(columns.shape[0]))
 
-    cdef Sparse rewritten(self, const int[::1] slots, Py_ssize_t n_features, const double[::1] centre):
-        """A copy with column j at slots[j], if that is not -1. A centred column is stored in full."""
+    cdef Sparse rewritten(
+        self, const int[::1] slots, Py_ssize_t n_features, const double[::1] centre
+    ):
+        """A copy with column j at slots[j], unless that is -1. Centred columns fill in."""
         cdef const Py_ssize_t[::1] shifted = np.flatnonzero(centre)
         cdef Rewrite job
         job.source, job.slots, job.centre = self.csr, &slots[0], &centre[0]
@@ -414,13 +428,16 @@ cdef class Sparse(Design):
         return max(8, <Py_ssize_t>rows // 8 * 8)
 
     cdef void add_scores(self, Block *block, const double *coef, double *scores) noexcept nogil:
-        simd.csr_scores(&self.csr, block.start, block.count, coef, block.n_scores, block.width, scores)
+        simd.csr_scores(
+            &self.csr, block.start, block.count, coef, block.n_scores, block.width, scores
+        )
 
     cdef void accumulate(
         self, Block *block, int transform, const double *factors, double *totals
     ) noexcept nogil:
         simd.csr_accumulate(
-            &self.csr, block.start, block.count, transform, factors, block.n_scores, block.width, totals
+            &self.csr, block.start, block.count, transform, factors, block.n_scores, block.width,
+            totals
         )
 
     cdef void pack(self, const Panel *panel, void *out, Py_ssize_t step) noexcept nogil:
@@ -432,7 +449,10 @@ cdef class Sparse(Design):
                 slot = p.slots[column_at(&csr, at)] if p.columns else column_at(&csr, at)
                 if slot >= 0:
                     slot += i * step
-                    put(out, slot, p.single, value_at(out, p.single, slot) + p.factors[i] * entry_at(&csr, at))
+                    put(
+                        out, slot, p.single,
+                        value_at(out, p.single, slot) + p.factors[i] * entry_at(&csr, at),
+                    )
             put(out, i * step + p.n_columns, p.single, p.factors[i] * p.constant)
 
     cdef void add_gram(self, const Panel *panel, void *scratch, double *gram) noexcept nogil:

@@ -11,7 +11,7 @@ cimport cython
 from libc.math cimport INFINITY, NAN, fabs, log, sqrt
 from libc.string cimport memset
 
-from logreg_c._core.cholesky cimport factorise, solve
+from logreg_c._core.cholesky cimport factorise, solve_factored
 from logreg_c._core.design cimport PANEL_ROWS, Block, Design, Panel
 from logreg_c._core.hessian cimport Hessian
 from logreg_c._core.kernels cimport PLAIN, matrix_size, matrix_step, padded, simd
@@ -181,7 +181,7 @@ cdef class Firth:
     ) noexcept nogil:
         assign(1, vector, out, self.n_features)
         out[self.n_features] = 0
-        solve(factor, self.size, out)
+        solve_factored(factor, self.size, out)
 
     cdef int climb(self, const double[:, ::1] normals, double *space) except -1 nogil:
         """Move `point` to the maximum, and say whether it was reached."""
@@ -222,7 +222,7 @@ cdef class Firth:
                     &normals[j, 0], solved + i * self.size, n
                 )
         factorise(space, n_held, 0, multipliers + n_held, True)
-        solve(space, n_held, multipliers)
+        solve_factored(space, n_held, multipliers)
         for i in range(n_held):
             simd.axpy(-multipliers[i], solved + i * self.size, self.step.data, n)
         return simd.dot(self.gradient.data, self.step.data, n)

@@ -138,9 +138,11 @@ cdef class Problem:
             return self.constant_result(solver)
         cdef double strength = min(self.objective.unit / C, 1e300)
         cdef bint was_smooth = self.penalty.is_smooth()
-        self.penalty.terms.l1, self.penalty.terms.l2 = strength * l1_ratio, strength * (1 - l1_ratio)
+        self.penalty.terms.l1 = strength * l1_ratio
+        self.penalty.terms.l2 = strength * (1 - l1_ratio)
         cdef bint resumes = self.has_solution and start is None
-        resumes &= was_smooth == self.penalty.is_smooth() and self.minimiser is not None and self.minimiser.name == solver
+        resumes &= was_smooth == self.penalty.is_smooth()
+        resumes &= self.minimiser is not None and self.minimiser.name == solver
         resumes &= C < INFINITY and self.log_C < INFINITY
         self.has_solution = False
         if resumes:
@@ -150,7 +152,10 @@ cdef class Problem:
             self.begin(start, solver, max_iter)
             monitor.curve.append(self.point.value)
         cdef Goal goal = Goal(min(tol / 100, 0.1), 10 * tol, self.null_loss, False)
-        if not resumes and tol <= 1e-4 and solver != "gd" and self.objective.pass_work <= SMALL_PASS:
+        if (
+            not resumes and tol <= 1e-4 and solver != "gd"
+            and self.objective.pass_work <= SMALL_PASS
+        ):
             goal.gap = min(goal.gap, 1e-17)
         cdef int status = self.minimiser.minimise(self.point, not resumes, goal, monitor)
         self.has_solution, self.log_C = status == CONVERGED, log(C)
@@ -165,9 +170,12 @@ cdef class Problem:
         lower.resize(size)
         upper.resize(size)
         # Fit whatever has no L1 term, with the rest held where an infinite one would put it.
-        cdef Penalty held = Penalty(self.objective.n_scores, self.penalty.l1_factors, self.penalty.l2_factors, lower, upper)
+        cdef Penalty held = Penalty(
+            self.objective.n_scores, self.penalty.l1_factors, self.penalty.l2_factors, lower, upper
+        )
         for j in range(size):
-            lower.data[j], upper.data[j] = bounded(&self.penalty.terms, j, -INFINITY), bounded(&self.penalty.terms, j, INFINITY)
+            lower.data[j] = bounded(&self.penalty.terms, j, -INFINITY)
+            upper.data[j] = bounded(&self.penalty.terms, j, INFINITY)
             if held.terms.l1_factors[j] > 0:
                 lower.data[j] = upper.data[j] = bounded(&self.penalty.terms, j, 0)
         held.terms.l1 = 1e-300
@@ -183,9 +191,11 @@ cdef class Problem:
         for j in range(size):
             value = self.point.theta[j]
             slope = violation(&self.penalty.terms, j, value, self.point.gradient[j])
-            if held.terms.l1_factors[j] > 0:  # held at zero or at a bound, it can only move outwards
+            if held.terms.l1_factors[j] > 0:  # held at zero or a bound, it can only move outwards
                 steepest = max(steepest, fabs(slope) / held.terms.l1_factors[j])
-        return self.objective.unit * l1_ratio / (steepest * (1 + 1e-6)) if steepest > 0 else INFINITY
+        if not steepest > 0:
+            return INFINITY
+        return self.objective.unit * l1_ratio / (steepest * (1 + 1e-6))
 
     cdef bint evaluate_null_model(self) except -1:
         """Put the point at the model without features. Returns whether that took an evaluation."""
@@ -208,11 +218,12 @@ cdef class Problem:
             and self.objective.n_features > 100 and (
                 self.objective.n_features > self.objective.rows.n_rows
                 or not is_affordable(
-                    self.objective, proximal_work(self.objective, self.objective.size, Sampling(1, True))
+                    self.objective,
+                    proximal_work(self.objective, self.objective.size, Sampling(1, True))
                 )
             )
         )
-        cdef Py_ssize_t j, stride = sample_stride(self.objective)
+        cdef Py_ssize_t stride = sample_stride(self.objective)
         if start is not None and self.absent is None:
             moved = self.adopt(start[0], start[1])
         if max_iter == 0 and not moved:
@@ -231,22 +242,28 @@ cdef class Problem:
         self.check_magnitudes()
         self.earlier.resize(0)
         kind = WorkingSet if screens else Minimiser
-        if not moved and solver != "gd" and max_iter != 0 and row_space_pays(self.objective, self.penalty):
+        if (
+            not moved and solver != "gd" and max_iter != 0
+            and row_space_pays(self.objective, self.penalty)
+        ):
             kind = RowSpace
         self.minimiser = kind(self.objective, self.penalty, solver, self.rare_columns)
         return 0
 
     cdef bint adopt(self, coef, intercept) except -1:
         """Take the user's start, if it has the right shape."""
-        cdef Py_ssize_t n_features = self.objective.n_features, n_scores = self.objective.n_scores, j
+        cdef Py_ssize_t n_features = self.objective.n_features, n_scores = self.objective.n_scores
+        cdef Py_ssize_t j, first = n_features * n_scores
+        cdef double shift
         if np.shape(coef) != (n_scores, n_features) or np.shape(intercept) != (n_scores,):
             return False
         theta = np.asarray(self.point.theta).reshape(n_features + 1, n_scores)
         theta[:n_features] = np.transpose(coef)
         theta[n_features] = intercept if self.objective.constant else 0
-        for j in range(n_features * n_scores):
+        for j in range(first):
             self.point.theta[j] = bounded(&self.penalty.terms, j, self.point.theta[j])
-            self.point.theta[n_features * n_scores + j % n_scores] += self.point.theta[j] * self.centre.data[j // n_scores]
+            shift = self.point.theta[j] * self.centre.data[j // n_scores]
+            self.point.theta[first + j % n_scores] += shift
         self.penalty.centre_classes(&self.point.theta[0])
         return True
 
@@ -256,7 +273,10 @@ cdef class Problem:
         cdef const Terms *terms = &self.penalty.terms
         cdef Buffer extents = None
         cdef Py_ssize_t j, column
-        if not (dot(&gradient[0], &gradient[0], gradient.shape[0]) < LARGEST ** 2 and isfinite(self.point.loss)):
+        if not (
+            dot(&gradient[0], &gradient[0], gradient.shape[0]) < LARGEST ** 2
+            and isfinite(self.point.loss)
+        ):
             self.given.refuse_unusable(LARGEST)
             if not isfinite(self.point.loss):
                 raise DataError("the offsets or bounds are too large to compute with")
@@ -269,7 +289,9 @@ cdef class Problem:
                     self.objective.find_extents(extents.data)
                 column = j // self.objective.n_scores
                 if extents.data[column] < 1 / LARGEST:
-                    raise DataError(f"column {column} of X is too small to compute with; rescale it", column)
+                    raise DataError(
+                        f"column {column} of X is too small to compute with; rescale it", column
+                    )
         return 0
 
     cdef int extrapolate(self, double log_C) except -1:
@@ -290,7 +312,8 @@ cdef class Problem:
 
     cdef Result result(self, int status, Monitor monitor):
         cdef Result result = Result.__new__(Result)
-        cdef Py_ssize_t n_features = self.objective.n_features, n_scores = self.objective.n_scores, j, k
+        cdef Py_ssize_t n_features = self.objective.n_features, n_scores = self.objective.n_scores
+        cdef Py_ssize_t j, k
         cdef double shift, largest
         values = np.empty((n_features + 1, n_scores))
         cdef double[:, ::1] theta = values
@@ -309,7 +332,8 @@ cdef class Problem:
         result.status = IMPRECISE if status == CONVERGED and result.columns else status
         result.coef, result.intercept = values[:n_features].T, values[n_features].copy()
         result.n_iter, result.solver = monitor.n_iter, monitor.solver
-        result.loss, result.loss_curve = self.point.loss / self.objective.unit, np.array(monitor.curve)
+        result.loss = self.point.loss / self.objective.unit
+        result.loss_curve = np.array(monitor.curve)
         if self.absent is not None:
             result.coef, result.intercept = self.absent.whole_model(result.coef, result.intercept)
         if len(result.intercept) > 1 and self.objective.constant:

@@ -22,7 +22,9 @@ cdef double gram_work(Objective objective, double size, double n_rows) noexcept 
     if objective.rows.design.is_sparse:
         dense += 2 * entries
         if size <= objective.n_features + 1:
-            dense = min(dense, 30 + 2 * entries + 3 * (entries * size / (objective.n_features + 1)) ** 2)
+            dense = min(
+                dense, 30 + 2 * entries + 3 * (entries * size / (objective.n_features + 1)) ** 2
+            )
     return n_rows * dense + 2 * size * size
 
 
@@ -53,7 +55,9 @@ cdef class Gram(LossTask):
         panel.slots = <int *>self.slots.data + score * self.n_features if self.slots.size else NULL
         panel.constant, panel.single = self.constant, self.single
 
-    cdef void visit(self, Design design, const RowData *data, Block *block, Lane *lane) noexcept nogil:
+    cdef void visit(
+        self, Design design, const RowData *data, Block *block, Lane *lane
+    ) noexcept nogil:
         cdef Py_ssize_t rows[PANEL_ROWS]
         cdef double inflation[PANEL_ROWS]
         cdef Py_ssize_t score, i, k, count, width = self.width
@@ -83,7 +87,7 @@ cdef class Gram(LossTask):
         const Py_ssize_t *rows, const double *inflation, Py_ssize_t count,
     ) noexcept nogil:
         cdef double factors[PANEL_ROWS]
-        cdef Py_ssize_t k, i, step = matrix_step(self.size), item = 4 if self.single else 8
+        cdef Py_ssize_t k, i, at, step = matrix_step(self.size), item = 4 if self.single else 8
         cdef double roots[PANEL_ROWS]
         cdef double inverse_weights[PANEL_ROWS]
         cdef double weight, probability, negligible = 1e-9 if self.single else 0
@@ -92,7 +96,8 @@ cdef class Gram(LossTask):
         for k in range(score, self.n_scores if self.coupled else score + 1):
             self.aim(&panel, k)
             for i in range(count):
-                factors[i] = inflation[i] * lane.curvatures[(rows[i] - block.start) * self.width + k]
+                at = (rows[i] - block.start) * self.width + k
+                factors[i] = inflation[i] * lane.curvatures[at]
                 if self.single:  # subnormal products are slow
                     factors[i] = max(factors[i], 1e-32)
             simd.roots(factors, count)
@@ -107,11 +112,15 @@ cdef class Gram(LossTask):
         for k in range(self.n_scores):
             self.aim(&panel, k)
             for i in range(count):
-                probability = lane.residuals[(rows[i] - block.start) * self.width + k] * inverse_weights[i]
+                at = (rows[i] - block.start) * self.width + k
+                probability = lane.residuals[at] * inverse_weights[i]
                 probability += data.targets[rows[i]] == k
                 factors[i] = roots[i] * probability if probability > negligible else 0
             design.pack(&panel, <char *>lane.extra + self.first_of(k) * item, step)
-        simd.gram(0, self.size, count, lane.extra, step, self.single, -1, lane.totals + self.cross_start, step)
+        simd.gram(
+            0, self.size, count, lane.extra, step, self.single, -1, lane.totals + self.cross_start,
+            step,
+        )
 
 
 cdef class Hessian:
@@ -120,7 +129,8 @@ cdef class Hessian:
         self.values, self.chosen = new_buffer(), new_buffer()
         self.task = Gram.__new__(Gram)
         self.task.shape(objective.n_features, objective.n_scores)
-        self.task.layout, self.task.quotas = zeros(2 * objective.n_scores + 2), zeros(objective.n_scores)
+        self.task.layout = zeros(2 * objective.n_scores + 2)
+        self.task.quotas = zeros(objective.n_scores)
         self.task.columns, self.task.slots = new_buffer(), new_buffer()
         self.task.constant, self.pins_shared_parts = objective.constant, True
 
@@ -154,8 +164,8 @@ cdef class Hessian:
         return 0
 
     cdef int build(self, bint coupled, double n_rows, bint single) except -1 nogil:
-        """At the point last evaluated, from about `n_rows` rows a matrix; `single` allows float32."""
-        cdef Py_ssize_t n_scores = self.objective.n_scores, k, v, first, size
+        """At the point last evaluated, from about `n_rows` rows each; `single` allows float32."""
+        cdef Py_ssize_t n_scores = self.objective.n_scores, k, v, first, order, size
         cdef double share = 1 / n_rows
         cdef double *quotas = self.task.quotas.data
         cdef double *diagonal
@@ -173,7 +183,8 @@ cdef class Hessian:
         self.task.rows_needed = n_rows
         self.task.coupled, self.task.single = coupled, single
         self.task.unpacks = n_scores > 1 and not self.task.from_cache
-        self.task.n_totals = self.task.cross_start + coupled * matrix_size(size) + self.task.width + 1
+        self.task.n_totals = self.task.cross_start + coupled * matrix_size(size)
+        self.task.n_totals += self.task.width + 1
         self.task.extra_size = PANEL_ROWS * matrix_step(size)
         self.task.work_per_row = gram_work(self.objective, size, 1) - 2. * size * size
         # A block should fill a panel or two, however few of its rows are taken.
@@ -191,20 +202,23 @@ cdef class Hessian:
             assign(1, totals, self.values.resize(self.task.cross_start), self.task.cross_start)
         for k in range(n_scores):
             first = self.task.first_of(k)
-            for v in range(first, self.task.first_of(k + 1)):
+            order = self.task.first_of(k + 1) - first
+            for v in range(first, first + order):
                 if coupled:
                     diagonal = self.values.data + v * (matrix_step(size) + 1)
                 else:
-                    diagonal = self.block(k) + (v - first) * (matrix_step(self.task.first_of(k + 1) - first) + 1)
+                    diagonal = self.block(k) + (v - first) * (matrix_step(order) + 1)
                 diagonal[0] += l2_of(&self.penalty.terms, self.variables[v]) * ridge_share
                 total += diagonal[0]
-                if self.task.constant or v + 1 < self.task.first_of(k + 1):
+                if self.task.constant or v + 1 < first + order:
                     least = min(least, diagonal[0])
         if single and not (least > 1e-20 and total < 1e30):  # beyond float32's range
             self.needs_double = True
             return self.build(coupled, n_rows, False)
         if coupled and self.pins_shared_parts:
-            for v in range(0 if self.complete else self.objective.n_features, self.objective.n_features + 1):
+            for v in range(
+                0 if self.complete else self.objective.n_features, self.objective.n_features + 1
+            ):
                 self.pin_shared_part(v)
         return 0
 
@@ -236,7 +250,9 @@ cdef class Hessian:
         if not is_symmetric(&self.penalty.terms, feature * n_scores, n_scores):
             return
         for k in range(n_scores):
-            curvature = min(curvature, self.values.data[(self.task.first_of(k + 1) - from_end) * (step + 1)])
+            curvature = min(
+                curvature, self.values.data[(self.task.first_of(k + 1) - from_end) * (step + 1)]
+            )
         for k in range(n_scores):
             row = self.values.data + (self.task.first_of(k + 1) - from_end) * step
             for other in range(k, n_scores):

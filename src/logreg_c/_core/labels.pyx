@@ -60,6 +60,8 @@ def encode_small_integers(y):
     if n == 0:
         return None
     values = np.ascontiguousarray(y, y.dtype if y.dtype in KINDS else np.float64)
+    if not values.flags.aligned:
+        values = values.copy()
     targets = np.empty(n)
     cdef const uint8_t[::1] raw = values.view(np.uint8)
     cdef double[::1] out = targets

@@ -13,8 +13,8 @@ cdef extern from * nogil:
     /* Faulting a large buffer in by small pages would cost more than a pass over it. */
     static void *aligned_start(void *start, size_t bytes) {
     #ifdef MADV_HUGEPAGE
-        if (bytes >= 1 << 22)
-            madvise((void *)(((uintptr_t)start + 4095) & ~(uintptr_t)4095), bytes - 4096, MADV_HUGEPAGE);
+        void *page = (void *)(((uintptr_t)start + 4095) & ~(uintptr_t)4095);
+        if (bytes >= 1 << 22) madvise(page, bytes - 4096, MADV_HUGEPAGE);
     #endif
         return (void *)(((uintptr_t)start + 63) & ~(uintptr_t)63);
     }

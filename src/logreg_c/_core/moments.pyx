@@ -20,7 +20,8 @@ def column_deviations(Rows rows not None):
     with nogil:
         objective.evaluate(&theta[0], &gradient[0])
         totals = objective.moments(False)
-    first, second = np.array(<double[:2 * size]><double *>totals).reshape(2, size) / totals[size - 1]
+    sums = np.array(<double[:2 * size]><double *>totals).reshape(2, size)
+    first, second = sums / totals[size - 1]
     if not np.isfinite(second).all():
         rows.refuse_unusable(1e120)
     variances = second - first * first

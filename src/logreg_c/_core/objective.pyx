@@ -45,7 +45,9 @@ cdef class LossTask(Task):
 cdef class Gradient(LossTask):
     """Totals: the gradient, then the sums of `apply_loss`. Peaks: change since the last point."""
 
-    cdef void visit(self, Design design, const RowData *data, Block *block, Lane *lane) noexcept nogil:
+    cdef void visit(
+        self, Design design, const RowData *data, Block *block, Lane *lane
+    ) noexcept nogil:
         cdef double *previous = NULL
         block.used_twice = True
         self.score(design, data, block, self.coef.data, lane.scores)
@@ -61,9 +63,13 @@ cdef class Gradient(LossTask):
 cdef class Moments(LossTask):
     """Totals, for each variable: curvature times x; times x squared; if `with_sizes`, times |x|."""
 
-    cdef void visit(self, Design design, const RowData *data, Block *block, Lane *lane) noexcept nogil:
+    cdef void visit(
+        self, Design design, const RowData *data, Block *block, Lane *lane
+    ) noexcept nogil:
         cdef Py_ssize_t size = (self.n_features + 1) * self.width, i
-        self.find_curvatures(design, data, block, lane, lane.totals + self.n_totals - self.width - 1)
+        self.find_curvatures(
+            design, data, block, lane, lane.totals + self.n_totals - self.width - 1
+        )
         for i in range(block.count * self.width if self.with_sizes else 0):
             lane.curvatures[i] += 1e-200  # so that every column has a size
         self.accumulate(design, block, PLAIN, lane.curvatures, lane.totals)
@@ -75,7 +81,9 @@ cdef class Moments(LossTask):
 cdef class Sizes(Task):
     """Totals: for each column, the sum of |x| over the rows with weight, then that of x squared."""
 
-    cdef void visit(self, Design design, const RowData *data, Block *block, Lane *lane) noexcept nogil:
+    cdef void visit(
+        self, Design design, const RowData *data, Block *block, Lane *lane
+    ) noexcept nogil:
         cdef Py_ssize_t i
         for i in range(block.count):
             lane.scores[i] = data.weights[block.start + i] > 0 if data.weights else 1
@@ -112,9 +120,14 @@ cdef class Objective:
     cdef int evaluate(self, const double *theta, double *gradient) except -1 nogil:
         """Set `loss`, the changes and `curvature_totals`, and write the gradient."""
         cdef Py_ssize_t padded_size = (self.n_features + 1) * self.width
-        self.gradient_task.compares = self.tracks_change and self.evaluated and not self.rows.data.cache
+        self.gradient_task.compares = (
+            self.tracks_change and self.evaluated and not self.rows.data.cache
+        )
         if self.gradient_task.compares:
-            memcpy(self.gradient_task.earlier.resize(padded_size), self.evaluated_point(), 8 * padded_size)
+            memcpy(
+                self.gradient_task.earlier.resize(padded_size), self.evaluated_point(),
+                8 * padded_size,
+            )
         self.gradient_task.load(self.gradient_task.coef, theta)
         cdef const double *totals = self.rows.run(self.gradient_task)
         copy_rows(totals, self.width, gradient, self.n_scores, self.n_features + 1, self.n_scores)

@@ -46,13 +46,17 @@ cdef inline double bounded(const Terms *t, Py_ssize_t j, double value) noexcept 
     return min(max(value, t.lower[j]), t.upper[j]) if t.lower else value
 
 
-cdef inline double proximal(const Terms *t, Py_ssize_t j, double target, double curvature) noexcept nogil:
+cdef inline double proximal(
+    const Terms *t, Py_ssize_t j, double target, double curvature
+) noexcept nogil:
     """The x that minimises curvature * (x - target)**2 / 2 plus the L1 term, within the bounds."""
     cdef double shrink = l1_of(t, j) / curvature
     return bounded(t, j, target - min(max(target, -shrink), shrink))
 
 
-cdef inline double violation(const Terms *t, Py_ssize_t j, double value, double slope) noexcept nogil:
+cdef inline double violation(
+    const Terms *t, Py_ssize_t j, double value, double slope
+) noexcept nogil:
     """The smallest subgradient, from the slope of the smooth part. It is zero at the optimum."""
     cdef double l1 = l1_of(t, j)
     cdef double rising = min(slope + (l1 if value >= 0 else -l1), 0)

@@ -37,7 +37,9 @@ cdef void gap_span(void *context, Py_ssize_t start, Py_ssize_t stop, double *sum
     sums[0] = gap
 
 
-cdef void centre_span(void *context, Py_ssize_t start, Py_ssize_t stop, double *sums) noexcept nogil:
+cdef void centre_span(
+    void *context, Py_ssize_t start, Py_ssize_t stop, double *sums
+) noexcept nogil:
     cdef Visit v = (<Visit *>context)[0]
     cdef Py_ssize_t feature, k
     cdef double mean
@@ -74,7 +76,8 @@ cdef class Penalty:
         self, Py_ssize_t n_scores, Buffer l1_factors, Buffer l2_factors, Buffer lower, Buffer upper
     ):
         self.size, self.n_scores = l1_factors.size, n_scores
-        self.l1_factors, self.l2_factors, self.lower, self.upper = l1_factors, l2_factors, lower, upper
+        self.l1_factors, self.l2_factors = l1_factors, l2_factors
+        self.lower, self.upper = lower, upper
         self.terms = Terms(0, 0, l1_factors.data, l2_factors.data, NULL, NULL)
         if lower is not None:
             self.terms.lower, self.terms.upper = lower.data, upper.data
@@ -101,7 +104,7 @@ cdef class Penalty:
         return over_range(gap_span, &visit, self.size - self.n_scores, 8).of[0]
 
     cdef void centre_classes(self, double *vector) noexcept nogil:
-        """Remove what all classes share, where that changes no probability and raises no penalty."""
+        """Remove what all classes share, where that raises no penalty."""
         cdef Visit visit = Visit(self.terms, self.n_scores, NULL, vector)
         if self.n_scores > 1:
             over_range(centre_span, &visit, self.size // self.n_scores, 3 * self.n_scores)

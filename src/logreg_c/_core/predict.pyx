@@ -7,6 +7,7 @@ from logreg_c._core.errors import DataError
 from cpython.buffer cimport PyBUF_SIMPLE, PyBuffer_Release, PyObject_GetBuffer
 from libc.float cimport DBL_MAX
 from libc.math cimport isfinite
+from libc.string cimport memcpy
 
 from logreg_c._core.design cimport Block, Dense, Design, Sparse
 from logreg_c._core.kernels cimport Csr, index_at, simd
@@ -60,7 +61,9 @@ cdef class Prediction(Task):
 
 cdef inline double coefficient(Model model, Py_ssize_t score, Py_ssize_t feature) noexcept nogil:
     cdef Py_ssize_t place = score * model.score_step + feature * model.feature_step
-    return (<const double *>(<const char *>model.coef + place))[0]
+    cdef double value
+    memcpy(&value, <const char *>model.coef + place, 8)  # a user's array need not be aligned
+    return value
 
 
 cdef int score_rows(

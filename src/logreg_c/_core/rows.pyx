@@ -25,7 +25,9 @@ cdef class Census(Task):
 
     cdef Py_ssize_t n_classes
 
-    cdef void visit(self, Design design, const RowData *data, Block *block, Lane *lane) noexcept nogil:
+    cdef void visit(
+        self, Design design, const RowData *data, Block *block, Lane *lane
+    ) noexcept nogil:
         cdef Py_ssize_t i, k, n_classes = self.n_classes, n_scores = self.n_scores, weighted = 0
         cdef double y, w, offset, positive = 0, negative = 0
         cdef double *offset_totals = lane.totals + n_classes
@@ -71,11 +73,15 @@ cpdef refuse_value(tuple found):
         raise DataError(f"Input X contains NaN {place}; drop or impute missing values", column)
     if not isfinite(value):
         raise DataError(f"Input X contains infinity {place}", column)
-    raise DataError(f"Input X contains {value:g} {place}, too large to compute with; rescale it", column)
+    raise DataError(
+        f"Input X contains {value:g} {place}, too large to compute with; rescale it", column
+    )
 
 
 cdef class Rows:
-    def __init__(self, Design design not None, targets, Py_ssize_t n_classes, weights=None, offsets=None):
+    def __init__(
+        self, Design design not None, targets, Py_ssize_t n_classes, weights=None, offsets=None
+    ):
         if design.n_rows < 1:
             raise DataError("X has no rows")
         if n_classes < 2:

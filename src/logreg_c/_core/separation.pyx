@@ -15,7 +15,9 @@ cdef double ROUNDING = 1e-8  # a fall this small, beside the terms that sum to i
 cdef class Margins(Task):
     """Totals: |X|' falls, then the sum of squared falls. Peak: the largest rise of a margin."""
 
-    cdef void visit(self, Design design, const RowData *data, Block *block, Lane *lane) noexcept nogil:
+    cdef void visit(
+        self, Design design, const RowData *data, Block *block, Lane *lane
+    ) noexcept nogil:
         cdef RowData without_offsets = RowData(data.targets, data.weights, NULL, NULL)
         cdef Py_ssize_t i, k, own, width = self.width
         cdef double y, change, fall
@@ -30,7 +32,10 @@ cdef class Margins(Task):
                 if width > 1:
                     change = lane.scores[own] - lane.scores[k]
                 else:  # a fractional target belongs to both classes
-                    change = min(lane.scores[k] if y > 0 else INFINITY, -lane.scores[k] if y < 1 else INFINITY)
+                    change = min(
+                        lane.scores[k] if y > 0 else INFINITY,
+                        -lane.scores[k] if y < 1 else INFINITY,
+                    )
                 fall = max(-change, 0)
                 falls[k] += fall
                 falls[own] += fall
@@ -55,9 +60,11 @@ cdef bint separates(Objective objective, const double[::1] direction) except -1:
 
 
 cdef class Agreement(Task):
-    """Totals: x times +1 in a variable's own class and -1 elsewhere; then |x|. Over weighted rows."""
+    """Totals, over weighted rows: x times +1 in a variable's own class, else -1; then |x|."""
 
-    cdef void visit(self, Design design, const RowData *data, Block *block, Lane *lane) noexcept nogil:
+    cdef void visit(
+        self, Design design, const RowData *data, Block *block, Lane *lane
+    ) noexcept nogil:
         cdef Py_ssize_t i, k, at, width = self.width
         cdef double y, used
         for i in range(block.count):
@@ -106,7 +113,7 @@ cdef list separating_features(Objective objective, Penalty penalty, const double
         if is_open(&penalty.terms, j, direction[j]):
             effects[j] = fabs(direction[j]) * extents[j // n_scores]
             largest = max(largest, effects[j])
-    # A solver's direction also holds small corrections to the part of the model that has an optimum.
+    # A solver's direction also holds small corrections to the part that has an optimum.
     for share in (1e-6, 1e-3, 0.1):
         n_kept = 0
         for j in range(objective.size):

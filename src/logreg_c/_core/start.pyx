@@ -78,7 +78,9 @@ cdef Py_ssize_t sample_stride(Objective objective) noexcept:
     return <Py_ssize_t>min(stride, 32) if stride >= 4 else 0
 
 
-cdef bint fit_sample(Objective objective, Penalty penalty, Point point, Py_ssize_t stride) except -1:
+cdef bint fit_sample(
+    Objective objective, Penalty penalty, Point point, Py_ssize_t stride
+) except -1:
     """Move theta near a sample's optimum. Returns whether some column is rare in the sample."""
     cdef Rows rows = objective.rows.sample(stride)
     if not rows.total_weight > 0:
@@ -94,8 +96,11 @@ cdef bint fit_sample(Objective objective, Penalty penalty, Point point, Py_ssize
         return True
     # A faint ridge, in each column's own units, keeps a rare column from separating the sample.
     for j in range(sample.size):
-        ridge.data[j] = l2_of(&penalty.terms, j) + 0.1 * extents[j // sample.n_scores] ** 2 / rows.n_weighted
-    cdef Penalty damped = Penalty(sample.n_scores, penalty.l1_factors, ridge, penalty.lower, penalty.upper)
+        ridge.data[j] = 0.1 * extents[j // sample.n_scores] ** 2 / rows.n_weighted
+        ridge.data[j] += l2_of(&penalty.terms, j)
+    cdef Penalty damped = Penalty(
+        sample.n_scores, penalty.l1_factors, ridge, penalty.lower, penalty.upper
+    )
     damped.terms.l1, damped.terms.l2 = penalty.terms.l1, 1
     # The sample's own error is about size / rows, so more accuracy would be wasted.
     cdef Goal goal = Goal(0.5 * sample.size / rows.n_weighted, 1, 1e300, True)

@@ -36,7 +36,9 @@ cdef class Task:
     cdef void accumulate(
         self, Design design, Block *block, int transform, const double *factors, double *totals
     ) noexcept nogil
-    cdef void visit(self, Design design, const RowData *data, Block *block, Lane *lane) noexcept nogil
+    cdef void visit(
+        self, Design design, const RowData *data, Block *block, Lane *lane
+    ) noexcept nogil
 
 
 cdef double *sweep(

@@ -19,7 +19,7 @@ cdef Py_ssize_t SAMPLE_RUN = 32  # a sample takes rows in runs of this many
 
 
 cdef class Task:
-    """Holds no pointer and nothing for each row, so it can be pickled and run where the rows are."""
+    """Holds no pointer and nothing for each row, so it can be pickled and sent to the rows."""
 
     cdef int shape(self, Py_ssize_t n_features, Py_ssize_t n_scores) except -1:
         self.n_features, self.n_scores, self.width = n_features, n_scores, score_width(n_scores)
@@ -53,7 +53,9 @@ cdef class Task:
             simd.axpy(1, data.offsets + block.start, scores, block.count)
         elif data.offsets:
             for i in range(block.count):
-                simd.axpy(1, data.offsets + (block.start + i) * n_scores, scores + i * width, n_scores)
+                simd.axpy(
+                    1, data.offsets + (block.start + i) * n_scores, scores + i * width, n_scores
+                )
 
     cdef void accumulate(
         self, Design design, Block *block, int transform, const double *factors, double *totals
@@ -64,9 +66,13 @@ cdef class Task:
         if self.width == 1:
             last[0] += simd.dot(ONES, factors, block.count)
         else:
-            simd.multiply(1, self.n_scores, block.count, ONES, 0, 1, factors, last, self.width, NULL)
+            simd.multiply(
+                1, self.n_scores, block.count, ONES, 0, 1, factors, last, self.width, NULL
+            )
 
-    cdef void visit(self, Design design, const RowData *data, Block *block, Lane *lane) noexcept nogil:
+    cdef void visit(
+        self, Design design, const RowData *data, Block *block, Lane *lane
+    ) noexcept nogil:
         pass
 
 
@@ -74,7 +80,8 @@ cdef double pass_work(Design design, Py_ssize_t width) noexcept nogil:
     """The work of one loss and gradient."""
     if width == 1:
         return design.n_entries * (3 if design.is_sparse else 1) + 8. * design.n_rows
-    return design.n_entries * width * (0.75 if design.is_sparse else 0.15) + (25. + 4 * width) * design.n_rows
+    cdef double each_entry = width * (0.75 if design.is_sparse else 0.15)
+    return design.n_entries * each_entry + (25. + 4 * width) * design.n_rows
 
 
 cdef struct Sweep:
@@ -114,7 +121,10 @@ cdef void visit_blocks(void *context, int part, int parts) noexcept nogil:
     # Threads take turns at runs of blocks, which evens out rows that are sorted by their cost.
     while first < job.n_blocks:
         for number in range(first, min(first + job.run, job.n_blocks)):
-            if part == 0 and (number % 16 == 15 or job.block_rows * n_totals > 2_000_000) and interrupted():
+            if (
+                part == 0 and (number % 16 == 15 or job.block_rows * n_totals > 2_000_000)
+                and interrupted()
+            ):
                 running.stopped = True
             if running.stopped:
                 return
@@ -154,7 +164,9 @@ cdef double *sweep(
     if task.unpacks:
         job.lane_size += padded(design.scratch_size(job.block_rows), 8)
     # Every further thread has totals to clear and to add.
-    parts = min(parts, job.n_blocks, <Py_ssize_t>min(MOST_SPACE / job.lane_size, work / (1 + task.n_totals)))
+    parts = min(
+        parts, job.n_blocks, <Py_ssize_t>min(MOST_SPACE / job.lane_size, work / (1 + task.n_totals))
+    )
     job.parts = <int>max(1, parts)
     job.run = max(1, job.n_blocks // (16 * job.parts))
     job.space = space.resize(job.parts * job.lane_size)

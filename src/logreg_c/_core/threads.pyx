@@ -24,11 +24,13 @@ cdef extern from * nogil:
     #define omp_get_thread_num() 0
     #endif
 
-    static void release_threads(void) {
     #if defined(_OPENMP) && !defined(_WIN32) && !defined(__clang__)
-        omp_pause_resource_all(omp_pause_soft);
+    #define LRC_RELEASES_THREADS 1
+    #define release_threads() omp_pause_resource_all(omp_pause_soft)
+    #else
+    #define LRC_RELEASES_THREADS 0
+    #define release_threads()
     #endif
-    }
 
     /* Taking the GIL can cost milliseconds beside a busy thread, so it is done every 50 ms. */
     static int signal_raised(void) {
@@ -44,7 +46,7 @@ cdef extern from * nogil:
         return failed;
     }
     """
-    bint LRC_OPENMP
+    bint LRC_OPENMP, LRC_RELEASES_THREADS
     int omp_get_max_threads()
     int omp_get_num_procs()
     void release_threads()
@@ -52,6 +54,7 @@ cdef extern from * nogil:
 
 cdef double WORK_PER_THREAD = 40_000  # less does not repay waking one
 cdef int first_cpus = omp_get_num_procs()
+cdef bint pool_is_lost = False
 
 
 cdef int most_threads() noexcept nogil:
@@ -73,9 +76,15 @@ def _before_fork():
     release_threads()
 
 
+def _after_fork():
+    global pool_is_lost
+    pool_is_lost = not LRC_RELEASES_THREADS
+
+
 if hasattr(os, "register_at_fork"):
-    # A child that inherits libgomp's pool waits for threads that do not exist.
-    os.register_at_fork(before=_before_fork)
+    # A child that inherits OpenMP's pool waits for threads that do not exist. GNU's pool can be
+    # ended first. LLVM's would restart, but scikit-learn turns that off, so the child does without.
+    os.register_at_fork(before=_before_fork, after_in_child=_after_fork)
 
 
 cdef bint interrupted() noexcept nogil:
@@ -91,8 +100,9 @@ cdef int threads_for(double work) noexcept nogil:
 
 cdef void in_parallel(Part function, void *context, int parts) noexcept nogil:
     cdef int part
-    if parts == 1:
-        function(context, 0, 1)
+    if parts == 1 or pool_is_lost:
+        for part in range(parts):
+            function(context, part, parts)
         return
     for part in prange(parts, schedule="static", chunksize=1, num_threads=parts):
         function(context, part, parts)

@@ -25,7 +25,9 @@ cdef class Minimiser:
             return GradientDescent(self.objective, self.penalty)
         if self.penalty.is_smooth():
             return Lbfgs(self.objective, self.penalty, exact, self.rare_columns)
-        cdef ProximalNewton newton = ProximalNewton(self.objective, self.penalty, exact, self.rare_columns)
+        cdef ProximalNewton newton = ProximalNewton(
+            self.objective, self.penalty, exact, self.rare_columns
+        )
         newton.may_hand_over = not exact
         return newton
 
@@ -45,7 +47,9 @@ cdef class Minimiser:
                 self.solver = CoordinateNewton(self.objective, self.penalty)
             else:
                 self.solver = Lbfgs(self.objective, self.penalty, False, self.rare_columns)
-            self.solver.may_hand_over = handovers == 1 and not isinstance(self.solver, ProximalNewton)
+            self.solver.may_hand_over = (
+                handovers == 1 and not isinstance(self.solver, ProximalNewton)
+            )
         if isinstance(self.solver, Lbfgs):
             monitor.solver = "newton-cholesky" if (<Lbfgs>self.solver).exact else "lbfgs"
         else:

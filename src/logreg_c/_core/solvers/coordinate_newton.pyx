@@ -28,7 +28,9 @@ cdef double OVERHEAD = 12  # of visiting a coordinate, in entries
 cdef class RowCurvatures(LossTask):
     """Writes, class by class, each row's curvature; or its probability, plain and weighted."""
 
-    cdef void visit(self, Design design, const RowData *data, Block *block, Lane *lane) noexcept nogil:
+    cdef void visit(
+        self, Design design, const RowData *data, Block *block, Lane *lane
+    ) noexcept nogil:
         cdef Py_ssize_t i, k, row
         cdef double weight, probability
         self.find_curvatures(design, data, block, lane, lane.totals)
@@ -39,7 +41,8 @@ cdef class RowCurvatures(LossTask):
                     self.out[row] = lane.curvatures[i]
                     continue
                 weight = self.unit * (data.weights[row] if data.weights else 1)
-                probability = lane.residuals[i * self.width + k] / weight + (data.targets[row] == k) if weight else 0
+                probability = lane.residuals[i * self.width + k] / weight if weight else 0
+                probability += weight > 0 and data.targets[row] == k
                 self.probabilities[k * self.n_rows + row] = probability
                 self.out[k * self.n_rows + row] = weight * probability
 
@@ -47,7 +50,8 @@ cdef class RowCurvatures(LossTask):
 cdef int transpose(CoordinateNewton solver, Sparse design) except -1:
     """Give the solver the design and a column of ones, as CSC."""
     cdef Csr csr = design.csr
-    cdef Py_ssize_t n_entries = <Py_ssize_t>design.n_entries, n_features = design.n_features, row, at, j
+    cdef Py_ssize_t n_entries = <Py_ssize_t>design.n_entries, n_features = design.n_features
+    cdef Py_ssize_t row, at, j
     cdef double[::1] values = np.empty(n_entries + design.n_rows)
     cdef int[::1] rows = np.empty(n_entries + design.n_rows, np.intc)
     cdef Py_ssize_t[::1] ends = np.zeros(n_features + 3, np.intp)
@@ -57,7 +61,10 @@ cdef int transpose(CoordinateNewton solver, Sparse design) except -1:
         for j in range(n_features):
             ends[j + 2] += ends[j + 1]
         for row in range(design.n_rows):
-            for at in range(index_at(csr.indptr, csr.long_indices, row), index_at(csr.indptr, csr.long_indices, row + 1)):
+            for at in range(
+                index_at(csr.indptr, csr.long_indices, row),
+                index_at(csr.indptr, csr.long_indices, row + 1),
+            ):
                 j = index_at(csr.indices, csr.long_indices, at) + 1
                 values[ends[j]], rows[ends[j]] = value_at(csr.data, csr.single, at), <int>row
                 ends[j] += 1
@@ -69,7 +76,9 @@ cdef int transpose(CoordinateNewton solver, Sparse design) except -1:
     return 0
 
 
-cdef void measure_span(void *solver, Py_ssize_t start, Py_ssize_t stop, double *sums) noexcept nogil:
+cdef void measure_span(
+    void *solver, Py_ssize_t start, Py_ssize_t stop, double *sums
+) noexcept nogil:
     cdef Py_ssize_t i
     for i in range(start, stop):
         (<CoordinateNewton>solver).measure((<CoordinateNewton>solver).coordinates + i)
@@ -80,7 +89,8 @@ cdef class CoordinateNewton(Solver):
         Solver.__init__(self, objective, penalty)
         transpose(self, objective.rows.design)
         self.n_rows, self.trust = objective.rows.n_rows, Trust(True, 0.2, 1e-2)
-        self.row_state, self.coordinate_space, self.order_space = new_buffer(), new_buffer(), new_buffer()
+        self.row_state, self.order_space = new_buffer(), new_buffer()
+        self.coordinate_space = new_buffer()
         cdef Py_ssize_t each = self.n_rows * objective.n_scores
         self.curvatures = self.row_state.resize(3 * each + self.n_rows)
         self.probabilities, self.changes = self.curvatures + each, self.curvatures + 2 * each
@@ -98,7 +108,9 @@ cdef class CoordinateNewton(Solver):
         cdef Py_ssize_t count = 0, k, i, feature, j
         for j in range(self.size):
             count += theta[j] != 0 or fabs(gradient[j]) >= 0.9 * l1_of(terms, j)
-        self.coordinates = <Coordinate *>self.coordinate_space.resize(count * sizeof(Coordinate) // 8 + 1)
+        self.coordinates = <Coordinate *>self.coordinate_space.resize(
+            count * sizeof(Coordinate) // 8 + 1
+        )
         self.n_coordinates = 0
         for k in range(n_scores):
             for i in range(not self.objective.constant, n_features + 1):
@@ -130,7 +142,10 @@ cdef class CoordinateNewton(Solver):
             c.mean = first / self.total_curvature
         cdef double variance = max(second - c.mean * first, 1e-12 * second)
         cdef double slope = violation(&self.penalty.terms, j, c.position, self.point.gradient[j])
-        c.curvature = max(variance + l2_of(&self.penalty.terms, j), fabs(slope) * second / (REACH * size + 1e-300), 1e-300)
+        c.curvature = max(
+            variance + l2_of(&self.penalty.terms, j),
+            fabs(slope) * second / (REACH * size + 1e-300), 1e-300,
+        )
         c.damping = c.curvature - variance
 
     cdef double slope_of(self, const Coordinate *c) noexcept nogil:
@@ -140,7 +155,7 @@ cdef class CoordinateNewton(Solver):
         cdef const double *values = &self.values[0]
         cdef const int *rows = &self.row_numbers[0]
         cdef double slope = 0
-        cdef Py_ssize_t at
+        cdef Py_ssize_t at, row
         cdef Csr column = Csr(values + c.start, rows + c.start, NULL, False, False)
         cdef int span[2]
         if self.objective.n_scores == 1:
@@ -148,7 +163,8 @@ cdef class CoordinateNewton(Solver):
             simd.csr_scores(&column, 0, 1, changes, 1, 1, &slope)
             return slope
         for at in range(c.start, c.end):
-            slope += values[at] * curvatures[rows[at]] * (changes[rows[at]] - self.mean_changes[rows[at]])
+            row = rows[at]
+            slope += values[at] * curvatures[row] * (changes[row] - self.mean_changes[row])
         return slope
 
     cdef void move(self, const Coordinate *c, double distance) noexcept nogil:
@@ -179,8 +195,8 @@ cdef class CoordinateNewton(Solver):
         cdef Coordinate *c
         for i in range(count):
             c = order[i]
-            slope = gradient[c.variable] + self.slope_of(c) + c.damping * (c.position - theta[c.variable])
-            slope -= c.mean * self.centre_slope
+            slope = gradient[c.variable] + self.slope_of(c) - c.mean * self.centre_slope
+            slope += c.damping * (c.position - theta[c.variable])
             if self.total_curvature and c.variable == self.size - 1:
                 slope = 0  # it follows the others
             curvature = c.curvature / (OVER_RELAXATION if c.position else 1)
@@ -200,7 +216,7 @@ cdef class CoordinateNewton(Solver):
             c = order[i]
             if c.gain * cost > 2 * gain * (OVERHEAD + c.end - c.start):
                 hot[n_hot], n_hot, hot_cost = c, n_hot + 1, hot_cost + OVERHEAD + c.end - c.start
-        for i in range(<Py_ssize_t>min(cost / (2 * hot_cost), 20) if n_hot > 1 else 0):
+        for _ in range(<Py_ssize_t>min(cost / (2 * hot_cost), 20) if n_hot > 1 else 0):
             if self.descend(hot, n_hot, depth - 1) < 1e-3 * gain:
                 break
         return gain
@@ -216,23 +232,34 @@ cdef class CoordinateNewton(Solver):
         self.objective.rows.run(self.task)
         memset(self.changes, 0, 8 * self.n_rows * (self.objective.n_scores + 1))
         self.total_curvature = self.centre_slope = self.drift = 0
-        if self.objective.n_scores == 1 and self.objective.constant and terms.l2_factors[intercept] == 0:
+        if (
+            self.objective.n_scores == 1 and self.objective.constant
+            and terms.l2_factors[intercept] == 0
+        ):
             self.total_curvature = self.objective.curvature_totals.data[0] + 1e-200
             self.centre_slope = gradient[intercept]
         self.list_coordinates()
         cdef Py_ssize_t count = self.n_coordinates
-        if self.may_hand_over and self.work > 4 * proximal_work(self.objective, count, Sampling(1, True)):
+        if (
+            self.may_hand_over
+            and self.work > 4 * proximal_work(self.objective, count, Sampling(1, True))
+        ):
             self.outgrown = True
             return 0
-        over_range(measure_span, <void *>self, count, 5 * self.objective.rows.design.n_entries / self.size)
+        over_range(
+            measure_span, <void *>self, count, 5 * self.objective.rows.design.n_entries / self.size
+        )
         cdef Coordinate **order = <Coordinate **>self.order_space.resize(4 * count + 1)
         for i in range(count):
             order[i] = self.coordinates + i
         # Far from the optimum the model is not worth solving well. And after a small step, the
         # next is likely to serve only to confirm the optimum.
         cdef bint far = self.objective.margin_change > 4
-        self.confirming = not self.confirming and self.objective.probability_change < 2 * self.goal.probability and self.progress.steps > 0
-        for i in range(1 if far or self.confirming else 30):
+        self.confirming = (
+            not self.confirming and self.progress.steps > 0
+            and self.objective.probability_change < 2 * self.goal.probability
+        )
+        for _ in range(1 if far or self.confirming else 30):
             gain = self.descend(order, count, 0 if self.confirming else 1 if far else 2)
             first = first or gain
             if gain <= 0.2 * first:
@@ -242,7 +269,8 @@ cdef class CoordinateNewton(Solver):
         for i in range(count):
             j = self.coordinates[i].variable
             self.step[j] = self.coordinates[i].position - theta[j]
-            self.decrement -= gradient[j] * self.step[j] + l1_change(terms, j, theta[j], self.coordinates[i].position)
+            self.decrement -= gradient[j] * self.step[j]
+            self.decrement -= l1_change(terms, j, theta[j], self.coordinates[i].position)
         if self.total_curvature:
             self.step[intercept] = -self.centre_slope / self.total_curvature
             self.decrement -= gradient[intercept] * self.step[intercept]

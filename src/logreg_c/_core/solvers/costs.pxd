@@ -10,8 +10,12 @@ cdef struct Sampling:
     double growth  # multiplies the usual number, which steps have shown to be too few
     bint rare_columns  # a small sample might miss some column
 
-cdef double hessian_rows(Objective objective, Level level, double size, Sampling sampling) noexcept nogil
-cdef double build_work(Objective objective, Level level, double size, Sampling sampling) noexcept nogil
+cdef double hessian_rows(
+    Objective objective, Level level, double size, Sampling sampling
+) noexcept nogil
+cdef double build_work(
+    Objective objective, Level level, double size, Sampling sampling
+) noexcept nogil
 cdef double proximal_work(Objective objective, double size, Sampling sampling) noexcept nogil
 cdef bint is_affordable(Objective objective, double work) noexcept nogil
 cdef bint has_cheap_columns(Objective objective) noexcept nogil

@@ -13,18 +13,24 @@ cdef double PASSES_SAVED = 25  # what a matrix can be expected to save, before a
 cdef double LARGEST_MATRIX = 5000  # variables: 200 MB for each copy
 
 
-cdef double hessian_rows(Objective objective, Level level, double size, Sampling sampling) noexcept nogil:
+cdef double hessian_rows(
+    Objective objective, Level level, double size, Sampling sampling
+) noexcept nogil:
     """A few rows for each variable, or as many as cost about a pass."""
     cdef double matrices = objective.n_scores if level == BLOCKS else 1, each = size / matrices
-    cdef double row_work = matrices * (gram_work(objective, each, 1) - gram_work(objective, each, 0))
+    cdef double row_work = gram_work(objective, each, 1) - gram_work(objective, each, 0)
+    row_work *= matrices
     cdef double budget = (3 if sampling.rare_columns else 0.7) * objective.pass_work
     if not sampling.rare_columns:  # more rows would sharpen the matrix by about 2%
         budget = min(budget, 2000 * each * row_work)
-    cdef double n_rows = sampling.growth * max((3 if level == BLOCKS else 8) * each, 500, budget / row_work)
+    cdef double n_rows = max((3 if level == BLOCKS else 8) * each, 500, budget / row_work)
+    n_rows *= sampling.growth
     return n_rows if n_rows < objective.rows.n_weighted / 2 else objective.rows.n_weighted
 
 
-cdef double build_work(Objective objective, Level level, double size, Sampling sampling) noexcept nogil:
+cdef double build_work(
+    Objective objective, Level level, double size, Sampling sampling
+) noexcept nogil:
     """Infinite where the matrices would be too large."""
     if level == DIAGONAL:
         return 2 * objective.pass_work
@@ -51,7 +57,10 @@ cdef bint is_affordable(Objective objective, double work) noexcept nogil:
 
 cdef bint has_cheap_columns(Objective objective) noexcept nogil:
     """Whether coordinate descent can run on the columns themselves."""
-    return objective.rows.design.is_sparse and not objective.rows.remote and objective.rows.stride == 1 and objective.rows.n_rows < 2. ** 31
+    return (
+        objective.rows.design.is_sparse and not objective.rows.remote
+        and objective.rows.stride == 1 and objective.rows.n_rows < 2. ** 31
+    )
 
 
 cdef bint prefers_single(Objective objective, double size, double n_rows) noexcept nogil:

@@ -50,7 +50,9 @@ cdef struct Restraint:
     double *inverses
 
 
-cdef void restrain_span(void *context, Py_ssize_t start, Py_ssize_t stop, double *sums) noexcept nogil:
+cdef void restrain_span(
+    void *context, Py_ssize_t start, Py_ssize_t stop, double *sums
+) noexcept nogil:
     cdef Restraint r = (<Restraint *>context)[0]
     cdef Py_ssize_t j
     for j in range(start, stop):
@@ -76,7 +78,8 @@ cdef void solve_part(void *context, int part, int parts) noexcept nogil:
     for number in range(runs * part // parts, runs * (part + 1) // parts):
         first = number * s.run
         for i in range(min(s.run, s.size - first)):
-            s.vector[first + i] = (s.vector[first + i] - s.means[first + i] * intercepts[i]) * s.inverses[first + i]
+            s.vector[first + i] -= s.means[first + i] * intercepts[i]
+            s.vector[first + i] *= s.inverses[first + i]
             pulls[i] += s.means[first + i] * s.vector[first + i]
 
 
@@ -105,7 +108,8 @@ cdef class Diagonal:
                 self.steepest.zeroed(size)
         self.scratch.resize((threads_for(1e300) + 1) * (n_scores + 128))
         for k in range(n_scores):
-            curvature = job.moments[job.n_features * job.width + k] + l2_of(&job.terms, size - n_scores + k)
+            curvature = job.moments[job.n_features * job.width + k]
+            curvature += l2_of(&job.terms, size - n_scores + k)
             job.inverses[size - n_scores + k] = 1 / curvature if curvature > 1e-300 else 1
         job.terms.l2 *= excess
         over_range(build_span, &job, job.n_features, 10 * n_scores)
@@ -120,7 +124,8 @@ cdef class Diagonal:
         and Newton's step for it is absurd.
         """
         cdef Restraint job = Restraint(
-            slopes, self.extents.data, self.unrestrained.data, self.steepest.data, self.inverses.data
+            slopes, self.extents.data, self.unrestrained.data, self.steepest.data,
+            self.inverses.data
         )
         if self.extents.size:
             over_range(restrain_span, &job, self.objective.size - self.objective.n_scores, 6)
@@ -129,7 +134,8 @@ cdef class Diagonal:
         cdef Py_ssize_t n_scores = self.objective.n_scores, size = self.objective.size - n_scores, i
         # Runs of whole features, long enough to vectorise however few classes there are.
         cdef Solve job = Solve(
-            self.means.data, self.inverses.data, vector, self.scratch.data, size, (128 // n_scores + 1) * n_scores
+            self.means.data, self.inverses.data, vector, self.scratch.data, size,
+            (128 // n_scores + 1) * n_scores
         )
         cdef int parts = <int>min(threads_for(4. * size), self.scratch.size // job.run - 1)
         for i in range(job.run):

@@ -56,7 +56,8 @@ cdef class GradientDescent(Solver):
             alpha = self.rate * self.diagonal.inverses.data[j]
             moved = proximal(&self.penalty.terms, j, theta[j] - alpha * gradient[j], 1 / alpha)
             self.step[j] = moved - theta[j]
-            self.decrement -= gradient[j] * self.step[j] + l1_change(&self.penalty.terms, j, theta[j], moved)
+            self.decrement -= gradient[j] * self.step[j]
+            self.decrement -= l1_change(&self.penalty.terms, j, theta[j], moved)
         return 0
 
     cdef double plain_decrement(self) noexcept nogil:

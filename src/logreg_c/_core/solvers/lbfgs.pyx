@@ -24,7 +24,9 @@ cdef struct Vectors:
     double *step
 
 
-cdef void keep_feasible(void *context, Py_ssize_t start, Py_ssize_t stop, double *sums) noexcept nogil:
+cdef void keep_feasible(
+    void *context, Py_ssize_t start, Py_ssize_t stop, double *sums
+) noexcept nogil:
     """A variable leaves a kink only downhill."""
     cdef Vectors v = (<Vectors *>context)[0]
     cdef Py_ssize_t j
@@ -55,24 +57,32 @@ cdef class Lbfgs(Solver):
 
     cdef bint deserves_next_level(self) noexcept nogil:
         """Whether the steps still to come, at today's rate, cost more than a stronger model."""
-        if self.level == COUPLED or not (self.smooth or self.may_hand_over) or self.progress.steps < 8:
+        if (
+            self.level == COUPLED or not (self.smooth or self.may_hand_over)
+            or self.progress.steps < 8
+        ):
             return False
         cdef double work = self.work_of(BLOCKS if self.level == DIAGONAL else COUPLED)
         if not self.smooth:
             work = 2 * proximal_work(self.objective, 1.3 * self.n_free, self.sampling)
         cdef double spent = self.work_before_build + self.work_since_build
-        cdef double rate = min(contraction(&self.progress, self.decrement, self.progress.steps // 2), 0.999)
+        cdef double rate = min(
+            contraction(&self.progress, self.decrement, self.progress.steps // 2), 0.999
+        )
         cdef double steps_left = log(1e-3 * self.gap_allowed() / self.decrement) / log(rate)
         if self.level == BLOCKS and work < INFINITY:
             spent /= 2
-        return spent > work / 3 and min(steps_left * self.objective.pass_work, 10 * spent) > 3 * work
+        cdef double to_come = min(steps_left * self.objective.pass_work, 10 * spent)
+        return spent > work / 3 and to_come > 3 * work
 
     cdef bint sample_is_too_small(self) noexcept nogil:
         return (
-            self.level == COUPLED and self.progress.steps > 1 and self.work_since_build > self.work_of(COUPLED)
+            self.level == COUPLED and self.progress.steps > 1
+            and self.work_since_build > self.work_of(COUPLED)
             and self.work_since_build > 2.5 * self.objective.pass_work
             and contraction(&self.progress, self.decrement, 2) > 0.3
-            and hessian_rows(self.objective, COUPLED, self.size, self.sampling) < self.objective.rows.n_weighted
+            and hessian_rows(self.objective, COUPLED, self.size, self.sampling)
+            < self.objective.rows.n_weighted
         )
 
     cdef bint rebuild_is_due(self) noexcept nogil:
@@ -92,13 +102,15 @@ cdef class Lbfgs(Solver):
             if not self.smooth:
                 self.outgrown = True
                 return 0
-            self.level = BLOCKS if self.level == DIAGONAL and self.objective.n_scores > 1 else COUPLED
+            self.level = BLOCKS if self.level == DIAGONAL else COUPLED
         elif self.built and self.sample_is_too_small():
             self.sampling.growth *= 4
         if self.level == BLOCKS and self.objective.n_scores == 1:
             self.level = COUPLED
         cdef double n_rows = hessian_rows(self.objective, self.level, self.size, self.sampling)
-        self.preconditioner.build(self.level, n_rows, self.has_overshot or self.penalty.terms.l2 == 0)
+        self.preconditioner.build(
+            self.level, n_rows, self.has_overshot or self.penalty.terms.l2 == 0
+        )
         if self.level == COUPLED:
             self.secants.count, self.scale = 0, 1
             self.trust = Trust(True, 0, 1)
@@ -142,5 +154,6 @@ cdef class Lbfgs(Solver):
         if self.add_secant() and self.level != COUPLED:
             assign(1, self.secants.change(0), &self.scratch[0], self.size)
             self.preconditioner.solve(&self.scratch[0])
-            self.scale = self.secants.product(0) / dot(self.secants.change(0), &self.scratch[0], self.size)
+            self.scale = self.secants.product(0)
+            self.scale /= dot(self.secants.change(0), &self.scratch[0], self.size)
         return 0

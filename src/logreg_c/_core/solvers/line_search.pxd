@@ -10,5 +10,6 @@ cdef struct Search:
     double evaluations, probability_change, margin_change  # the changes sum over all trials
 
 cdef int search_line(
-    Objective objective, Penalty penalty, Point point, const double[::1] step, Point trial, Search *search
+    Objective objective, Penalty penalty, Point point, const double[::1] step, Point trial,
+    Search *search
 ) except -1 nogil

@@ -19,7 +19,9 @@ cdef struct Line:
     bint smooth, stops_at_kinks
 
 
-cdef void place_trial(void *context, Py_ssize_t start, Py_ssize_t stop, double *sums) noexcept nogil:
+cdef void place_trial(
+    void *context, Py_ssize_t start, Py_ssize_t stop, double *sums
+) noexcept nogil:
     cdef Line line = (<Line *>context)[0]
     cdef Py_ssize_t j
     cdef double limit
@@ -28,7 +30,8 @@ cdef void place_trial(void *context, Py_ssize_t start, Py_ssize_t stop, double *
     for j in range(start, start if line.smooth else stop):
         if line.stops_at_kinks and line.step[j] != 0:
             limit = limit_towards(&line.terms, j, line.theta[j], line.step[j])
-            line.trial[j] = min(line.trial[j], limit) if line.step[j] > 0 else max(line.trial[j], limit)
+            if (line.trial[j] > limit) == (line.step[j] > 0):
+                line.trial[j] = limit
         line.trial[j] = bounded(&line.terms, j, line.trial[j])
 
 
@@ -71,7 +74,8 @@ cdef double between(End near, End far, double noise, int run) noexcept nogil:
 
 
 cdef int search_line(
-    Objective objective, Penalty penalty, Point point, const double[::1] step, Point trial, Search *search
+    Objective objective, Penalty penalty, Point point, const double[::1] step, Point trial,
+    Search *search
 ) except -1 nogil:
     """Leaves the result in `trial`."""
     cdef Line line = Line(
@@ -117,5 +121,7 @@ cdef int search_line(
         if far.length < INFINITY:
             line.length = between(near, far, noise, run)
         else:
-            line.length = min(line.length * slope / min(slope - here.slope, slope / 100), search.longest)
+            line.length = min(
+                line.length * slope / min(slope - here.slope, slope / 100), search.longest
+            )
     return 0

@@ -27,7 +27,9 @@ cdef struct Slopes:
     double *out
 
 
-cdef void write_slopes(void *context, Py_ssize_t start, Py_ssize_t stop, double *sums) noexcept nogil:
+cdef void write_slopes(
+    void *context, Py_ssize_t start, Py_ssize_t stop, double *sums
+) noexcept nogil:
     cdef Slopes at = (<Slopes *>context)[0]
     cdef Py_ssize_t j, free = 0
     for j in range(start, stop):
@@ -60,7 +62,7 @@ cdef class Solver:
         return 0
 
     cdef const double *find_slopes(self) noexcept nogil:
-        """The smallest subgradient at the point. Also counts the variables that are free to move."""
+        """The smallest subgradient at the point. Also counts the variables that can move."""
         if self.penalty.is_smooth():
             return &self.point.gradient[0]
         cdef Slopes job = Slopes(
@@ -194,7 +196,8 @@ cdef class Solver:
         allowed = max(allowed * self.trust.strictness, min(allowed, 1e-17 * value), 1e-27 * value)
         if self.drift <= FRESH and self.plain_decrement() <= allowed:
             return CONFIRMED
-        if self.penalty.ridge_gap(&self.point.theta[0], &self.point.gradient[0]) <= self.gap_allowed():
+        cdef double bound = self.penalty.ridge_gap(&self.point.theta[0], &self.point.gradient[0])
+        if bound <= self.gap_allowed():
             return CONFIRMED
         return UNCONFIRMED if self.drift <= FRESH else NEEDS_FRESH_MODEL
 
@@ -207,7 +210,9 @@ cdef class Solver:
     cdef bint finds_separation(self) except -1:
         self.monitor.columns = separating_features(self.objective, self.penalty, self.step)
         if not self.monitor.columns and self.point.loss < 1e-4 * self.goal.baseline:
-            self.monitor.columns = separating_features(self.objective, self.penalty, self.point.theta)
+            self.monitor.columns = separating_features(
+                self.objective, self.penalty, self.point.theta
+            )
         if not self.monitor.columns and not self.trust.steady:  # such steps are too crude to tell
             self.monitor.columns = separating_features(
                 self.objective, self.penalty, one_sided_columns(self.objective)
@@ -223,7 +228,8 @@ cdef class Solver:
             return False
         self.point.swap(self.trial)
         note_step(&self.progress, self.decrement, search.probability_change)
-        self.progress.margin_change, self.progress.shortened = search.margin_change, search.shortened
+        self.progress.margin_change = search.margin_change
+        self.progress.shortened = search.shortened
         self.length = search.length
         self.drift += search.margin_change
         self.work_since_build += search.evaluations * self.objective.pass_work

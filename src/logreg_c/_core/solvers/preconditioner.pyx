@@ -2,7 +2,7 @@
 
 cimport cython
 
-from logreg_c._core.cholesky cimport factorisation_work, factorise, solve
+from logreg_c._core.cholesky cimport factorisation_work, factorise, solve_factored
 from logreg_c._core.memory cimport new_buffer
 from logreg_c._core.solvers.costs cimport BLOCKS, COUPLED, DIAGONAL, prefers_single
 from logreg_c._core.threads cimport over_range
@@ -29,16 +29,21 @@ cdef class Preconditioner:
         if not self.hessian.complete:
             self.hessian.select(NULL)
         while True:
-            self.hessian.build(level == COUPLED, n_rows, prefers_single(self.objective, self.order, n_rows))
+            self.hessian.build(
+                level == COUPLED, n_rows, prefers_single(self.objective, self.order, n_rows)
+            )
             if self.n_matrices == 1 or self.n_matrices * factorisation_work(self.order) > 2e8:
                 # Threads share each matrix, so that the work can be interrupted.
                 weakest = 1
                 for k in range(self.n_matrices):
                     weakest = min(weakest, factorise(
-                        self.hessian.block(k), self.order, self.hessian.damping, self.scratch.data, True
+                        self.hessian.block(k), self.order, self.hessian.damping, self.scratch.data,
+                        True
                     ))
             else:
-                over_range(factorise_span, <void *>self, self.n_matrices, factorisation_work(self.order))
+                over_range(
+                    factorise_span, <void *>self, self.n_matrices, factorisation_work(self.order)
+                )
                 weakest = 1
                 for k in range(self.n_matrices):
                     weakest = min(weakest, self.weakest_pivots.data[k])
@@ -58,11 +63,14 @@ cdef class Preconditioner:
         self.penalty.centre_classes(vector)
 
 
-cdef void factorise_span(void *context, Py_ssize_t start, Py_ssize_t stop, double *sums) noexcept nogil:
+cdef void factorise_span(
+    void *context, Py_ssize_t start, Py_ssize_t stop, double *sums
+) noexcept nogil:
     cdef Py_ssize_t k, order = (<Preconditioner>context).order
     for k in range(start, stop):
         (<Preconditioner>context).weakest_pivots.data[k] = factorise(
-            (<Preconditioner>context).hessian.block(k), order, (<Preconditioner>context).hessian.damping,
+            (<Preconditioner>context).hessian.block(k), order,
+            (<Preconditioner>context).hessian.damping,
             (<Preconditioner>context).scratch.data + k * order, False,
         )
 
@@ -70,4 +78,7 @@ cdef void factorise_span(void *context, Py_ssize_t start, Py_ssize_t stop, doubl
 cdef void solve_span(void *context, Py_ssize_t start, Py_ssize_t stop, double *sums) noexcept nogil:
     cdef Py_ssize_t k, order = (<Preconditioner>context).order
     for k in range(start, stop):
-        solve((<Preconditioner>context).hessian.block(k), order, (<Preconditioner>context).scratch.data + k * order)
+        solve_factored(
+            (<Preconditioner>context).hessian.block(k), order,
+            (<Preconditioner>context).scratch.data + k * order,
+        )

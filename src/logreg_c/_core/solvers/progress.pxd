@@ -20,4 +20,6 @@ cdef struct Outlook:
 
 cdef void note_step(Progress *progress, double decrement, double probability_change) noexcept nogil
 cdef double contraction(const Progress *progress, double decrement, Py_ssize_t span) noexcept nogil
-cdef Outlook outlook(const Progress *progress, double decrement, double least_rate, bint steady) noexcept nogil
+cdef Outlook outlook(
+    const Progress *progress, double decrement, double least_rate, bint steady
+) noexcept nogil

@@ -25,7 +25,9 @@ cdef double recent(const double *ring, Py_ssize_t end, Py_ssize_t span) noexcept
     return total
 
 
-cdef Outlook outlook(const Progress *progress, double decrement, double least_rate, bint steady) noexcept nogil:
+cdef Outlook outlook(
+    const Progress *progress, double decrement, double least_rate, bint steady
+) noexcept nogil:
     """What is left to go, as the tail of a geometric series.
 
     Newton-like steps are `steady`, and the last one tells the rate. Others vary, and are taken in
@@ -40,9 +42,13 @@ cdef Outlook outlook(const Progress *progress, double decrement, double least_ra
     if progress.shortened and span == 1:
         rate = max(rate, 0.5)
     if not steady:
-        rate = max(rate, change / (recent(progress.probability_changes, steps - span, span) + 1e-300))
+        rate = max(
+            rate, change / (recent(progress.probability_changes, steps - span, span) + 1e-300)
+        )
     rate = min(rate, 0.99)
     if steady:
         return Outlook(decrement / (1 - rate), 2 * change * rate / (1 - rate))
     cdef double decrease = recent(progress.decrements, steps, span)
-    return Outlook(max(decrement, decrease * rate * rate / (1 - rate * rate)), change * rate / (1 - rate))
+    return Outlook(
+        max(decrement, decrease * rate * rate / (1 - rate * rate)), change * rate / (1 - rate)
+    )

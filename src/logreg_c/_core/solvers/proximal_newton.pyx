@@ -6,13 +6,16 @@ Between builds, the Hessian follows the steps by BFGS updates.
 from libc.math cimport INFINITY, fabs
 from libc.string cimport memset
 
-from logreg_c._core.cholesky cimport solve
+from logreg_c._core.cholesky cimport solve_factored
 from logreg_c._core.kernels cimport matrix_step, simd
 from logreg_c._core.memory cimport new_buffer
 from logreg_c._core.objective cimport Objective
-from logreg_c._core.penalty cimport Penalty, Terms, is_interior, l1_change, l1_of, limit_towards, violation
+from logreg_c._core.penalty cimport (
+    Penalty, Terms, is_interior, l1_change, l1_of, limit_towards, violation,
+)
 from logreg_c._core.solvers.costs cimport (
-    COUPLED, build_work, has_cheap_columns, hessian_rows, is_affordable, prefers_single, proximal_work,
+    COUPLED, build_work, has_cheap_columns, hessian_rows, is_affordable, prefers_single,
+    proximal_work,
 )
 from logreg_c._core.solvers.loop cimport Trust
 from logreg_c._core.solvers.progress cimport contraction
@@ -69,7 +72,8 @@ cdef class ProximalNewton(Solver):
             self.progress.steps > 1
             and self.work_since_build > max(self.work_of(size), 2.5 * self.objective.pass_work)
             and contraction(&self.progress, self.decrement, 2) > 0.3
-            and hessian_rows(self.objective, COUPLED, size, self.sampling) < self.objective.rows.n_weighted
+            and hessian_rows(self.objective, COUPLED, size, self.sampling)
+            < self.objective.rows.n_weighted
         )
 
     cdef bint rebuild_is_due(self) noexcept nogil:
@@ -86,7 +90,7 @@ cdef class ProximalNewton(Solver):
             self.sampling.growth *= 4
         cdef Py_ssize_t size = self.choose_variables()
         cdef double work = proximal_work(self.objective, size, self.sampling)
-        work *= 4 if has_cheap_columns(self.objective) else 0.5  # beside what the other method costs
+        work *= 4 if has_cheap_columns(self.objective) else 0.5  # beside the other method's
         if work == INFINITY or (self.may_hand_over and not is_affordable(self.objective, work)):
             self.outgrown, self.built = True, False
             return 0
@@ -106,10 +110,12 @@ cdef class ProximalNewton(Solver):
         cdef double[::1] theta = self.point.theta, gradient = self.point.gradient
         cdef const Py_ssize_t *variables = self.hessian.variables
         cdef Py_ssize_t v, j
-        cdef bint far = self.progress.margin_change > 1 or (self.progress.steps == 0 and self.drift == 0)
+        cdef bint far = self.progress.margin_change > 1
+        far |= self.progress.steps == 0 and self.drift == 0
         self.quadratic.prepare(&self.penalty.terms, variables, self.hessian.size)
         for v in range(self.hessian.size):
-            self.quadratic.position[v], self.quadratic.gradient[v] = theta[variables[v]], gradient[variables[v]]
+            self.quadratic.position[v] = theta[variables[v]]
+            self.quadratic.gradient[v] = gradient[variables[v]]
         self.quadratic.minimise(self.hessian.values.data, self.hessian.damping, far)
         if not self.hessian.is_precise_enough(self.quadratic.weakest_pivot):
             return self.refresh()
@@ -121,7 +127,8 @@ cdef class ProximalNewton(Solver):
             j = variables[v]
             self.step[j] = self.quadratic.position[v] - theta[j]
             self.decrement -= (
-                gradient[j] * self.step[j] + l1_change(&self.penalty.terms, j, theta[j], self.quadratic.position[v])
+                gradient[j] * self.step[j]
+                + l1_change(&self.penalty.terms, j, theta[j], self.quadratic.position[v])
             )
         if self.work_since_build and self.decrement < -1e-15 * self.point.value:
             return self.refresh()  # updates have spoilt the matrix
@@ -143,7 +150,7 @@ cdef class ProximalNewton(Solver):
         self.secants.unwind(slopes, &step[0])
         for a in range(self.quadratic.face_size):
             on_face[a] = step[self.hessian.variables[self.quadratic.face[a]]]
-        solve(self.quadratic.factor.data, self.quadratic.face_size, on_face)
+        solve_factored(self.quadratic.factor.data, self.quadratic.face_size, on_face)
         for a in range(self.quadratic.face_size):
             step[self.hessian.variables[self.quadratic.face[a]]] = on_face[a]
         self.decrement = self.secants.rewind(1, &step[0], slopes)

@@ -7,7 +7,7 @@ then gives what descent would need thousands of sweeps for when columns are corr
 cimport cython
 from libc.math cimport copysign
 
-from logreg_c._core.cholesky cimport factorise, remove_variable, solve
+from logreg_c._core.cholesky cimport factorise, remove_variable, solve_factored
 from logreg_c._core.kernels cimport matrix_size, matrix_step, padded, simd
 from logreg_c._core.memory cimport new_buffer
 from logreg_c._core.penalty cimport is_interior, l1_change, l1_of, limit_towards, proximal
@@ -19,13 +19,16 @@ cdef class Quadratic:
     def __init__(self):
         self.vectors, self.factor = new_buffer(), new_buffer()
 
-    cdef int prepare(self, const Terms *terms, const Py_ssize_t *variables, Py_ssize_t size) except -1 nogil:
+    cdef int prepare(
+        self, const Terms *terms, const Py_ssize_t *variables, Py_ssize_t size
+    ) except -1 nogil:
         """Take the penalty of some variables. The caller then fills `position` and `gradient`."""
         cdef Py_ssize_t apart = padded(size, 8), j
         cdef double *l1 = self.vectors.resize(9 * apart)
         cdef double *lower = l1 + apart
         cdef double *upper = l1 + 2 * apart
-        self.position, self.gradient, self.direction = l1 + 3 * apart, l1 + 4 * apart, l1 + 5 * apart
+        self.position, self.gradient = l1 + 3 * apart, l1 + 4 * apart
+        self.direction = l1 + 5 * apart
         self.face, self.spare = <Py_ssize_t *>(l1 + 6 * apart), l1 + 7 * apart
         self.size, self.step = size, matrix_step(size)
         for j in range(size):
@@ -107,17 +110,22 @@ cdef class Quadratic:
             values[a] = self.position[self.face[a]]
             for b in range(a, size):
                 factor[a * step + b] = self.matrix[self.face[a] * self.step + self.face[b]]
-        self.weakest_pivot = min(self.weakest_pivot, factorise(factor, size, self.damping, self.spare, True))
+        self.weakest_pivot = min(
+            self.weakest_pivot, factorise(factor, size, self.damping, self.spare, True)
+        )
         while True:
             for a in range(size):
                 direction[a] = -slopes[a]
-            solve(factor, size, direction)
+            solve_factored(factor, size, direction)
             length, blocker = 1, -1
             for a in range(size):
                 if direction[a]:
-                    limit = limit_towards(&self.terms, self.face[a], self.position[self.face[a]], direction[a])
+                    limit = limit_towards(
+                        &self.terms, self.face[a], self.position[self.face[a]], direction[a]
+                    )
                     if (limit - values[a]) / direction[a] < length:
-                        length, blocker, reached = max(0, (limit - values[a]) / direction[a]), a, limit
+                        length = max(0, (limit - values[a]) / direction[a])
+                        blocker, reached = a, limit
             gain -= simd.dot(slopes, direction, size) * length * (1 - length / 2)
             simd.axpy(length, direction, values, size)
             if blocker < 0:

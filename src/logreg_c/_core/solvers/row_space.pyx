@@ -1,7 +1,8 @@
 """Ridge on many more columns than rows. The optimum is a combination of the rows.
 
 With U'U = X X', the same problem on the square design U' is much smaller. Forming X X' loses the
-smaller columns beside a huge one, so the answer is checked against X, and finished there if need be.
+smaller columns beside a huge one, so the answer is checked against X, and finished there if
+need be.
 """
 
 import numpy as np
@@ -25,14 +26,18 @@ cdef bint row_space_pays(Objective objective, Penalty penalty) noexcept:
     return (
         isinstance(objective.rows.design, Dense) and n_features > 3 * n_rows and penalty.is_smooth()
         and not penalty.leaves_features_free() and is_affordable(objective, work / 2)
-        and not is_affordable(objective, build_work(objective, COUPLED, objective.size, Sampling(1, True)))
+        and not is_affordable(
+            objective, build_work(objective, COUPLED, objective.size, Sampling(1, True))
+        )
     )
 
 
 cdef class Products(Task):
     """Totals: the Gram matrix of the design, each of whose rows is scaled by its weight."""
 
-    cdef void visit(self, Design design, const RowData *data, Block *block, Lane *lane) noexcept nogil:
+    cdef void visit(
+        self, Design design, const RowData *data, Block *block, Lane *lane
+    ) noexcept nogil:
         cdef Py_ssize_t rows[PANEL_ROWS]
         cdef Py_ssize_t i
         cdef Panel panel = Panel(
@@ -82,11 +87,16 @@ cdef class RowSpace(Minimiser):
             sweep(task, self.transposed, &data, 1, self.factor, scratch.data)
             factorise(self.factor.data, n_rows + 1, 1e-13, scratch.data, True)
         upper = np.triu(np.asarray(self.factor)[:n_rows * step].reshape(n_rows, step)[:, :n_rows])
-        objective = Objective(self.objective.rows.over(Dense(upper.T.copy())), self.objective.constant)
+        objective = Objective(
+            self.objective.rows.over(Dense(upper.T.copy())), self.objective.constant
+        )
         cdef Buffer factors = zeros((n_rows + 1) * n_scores)
         np.asarray(factors)[:] = 1
-        np.asarray(factors)[n_rows * n_scores:] = self.penalty.l2_factors.data[n_features * n_scores]
-        self.inner = Minimiser(objective, Penalty(n_scores, factors, factors, None, None), self.name, True)
+        for_intercept = self.penalty.l2_factors.data[n_features * n_scores]
+        np.asarray(factors)[n_rows * n_scores:] = for_intercept
+        self.inner = Minimiser(
+            objective, Penalty(n_scores, factors, factors, None, None), self.name, True
+        )
         self.inner_point = Point(factors.size)
         set_null_model(self.inner.objective, self.inner.penalty, self.inner_point.theta)
         return 0
@@ -96,13 +106,16 @@ cdef class RowSpace(Minimiser):
         cdef Py_ssize_t n_rows = self.objective.rows.n_rows, n_scores = self.objective.n_scores
         cdef Py_ssize_t n_features = self.objective.n_features, j, k
         cdef const double *centre = (<Dense>self.objective.rows.design).centre.data
-        cdef double[:, ::1] shares = np.asarray(self.inner_point.theta).reshape(-1, n_scores).T.copy()
+        inner_theta = np.asarray(self.inner_point.theta)
+        cdef double[:, ::1] shares = inner_theta.reshape(-1, n_scores).T.copy()
         cdef double[::1] theta = point.theta
         for k in range(n_scores):
             theta[n_features * n_scores + k], shares[k, n_rows] = shares[k, n_rows], 0
             solve_upper(self.factor.data, n_rows + 1, &shares[k, 0])
         try:
-            predict_into(self.transposed, shares[:, :n_rows], zeros(n_scores), SCORES, None, &theta[0])
+            predict_into(
+                self.transposed, shares[:, :n_rows], zeros(n_scores), SCORES, None, &theta[0]
+            )
         except ValueError:  # overflow, from a factor that is all rounding
             theta[:] = 0
         for j in range(n_features):
@@ -122,5 +135,6 @@ cdef class RowSpace(Minimiser):
         for row in range(self.objective.rows.n_rows if weights else 0):
             lightest = min(lightest, weights[row] or lightest)
         return gap <= min(
-            goal.gap * (point.value - point.loss), goal.probability ** 2 * lightest * self.objective.unit
+            goal.gap * (point.value - point.loss),
+            goal.probability ** 2 * lightest * self.objective.unit
         )

@@ -21,7 +21,9 @@ cdef struct Update:
     double *out
 
 
-cdef void update_span(void *context, Py_ssize_t start, Py_ssize_t stop, double *sums) noexcept nogil:
+cdef void update_span(
+    void *context, Py_ssize_t start, Py_ssize_t stop, double *sums
+) noexcept nogil:
     cdef Update u = (<Update *>context)[0]
     cdef Py_ssize_t count, j
     while start < stop:

@@ -34,7 +34,10 @@ cdef void rank_span(void *context, Py_ssize_t start, Py_ssize_t stop, double *su
         for j in range(feature * r.n_scores, (feature + 1) * r.n_scores):
             l1 = l1_of(&r.terms, j)
             ratio = INFINITY if r.theta[j] != 0 or l1 == 0 else min(fabs(r.gradient[j]) / l1, 1e300)
-            if r.terms.lower and 1 < ratio < INFINITY and violation(&r.terms, j, 0, r.gradient[j]) == 0:
+            if (
+                r.terms.lower and 1 < ratio < INFINITY
+                and violation(&r.terms, j, 0, r.gradient[j]) == 0
+            ):
                 ratio = 0  # held by a bound
             urgency = max(urgency, ratio)
         r.urgency[feature] = urgency
@@ -94,7 +97,9 @@ cdef class WorkingSet(Minimiser):
         """Set up the inner problem. False if it would be so large that a copy does not pay."""
         cdef Py_ssize_t n_features = self.objective.n_features, n_rows = self.objective.rows.n_rows
         cdef Py_ssize_t least = max(48, min(n_rows, n_features) // 16)
-        cdef Py_ssize_t newcomers = min(max(least, self.n_moving), self.n_violating + max(32, self.n_moving // 4))
+        cdef Py_ssize_t newcomers = min(
+            max(least, self.n_moving), self.n_violating + max(32, self.n_moving // 4)
+        )
         cdef Py_ssize_t count = self.n_moving + newcomers
         if count > n_features // 2:
             return False
@@ -108,17 +113,21 @@ cdef class WorkingSet(Minimiser):
         self.features, self.inner = features, None
         objective = Objective(self.objective.rows.restricted(features), self.objective.constant)
         # Coordinate descent reads only the columns that move anyway, and each new set is costly.
-        cdef bint by_columns = has_cheap_columns(objective) and objective.n_scores == 1 and count > 300
+        cdef bint by_columns = has_cheap_columns(objective)
+        by_columns &= objective.n_scores == 1 and count > 300
         if objective.pass_work > (0.25 if by_columns else 0.7) * self.objective.pass_work:
             return False
-        self.inner = Minimiser(objective, self.penalty.restricted(features), self.name, self.rare_columns)
+        self.inner = Minimiser(
+            objective, self.penalty.restricted(features), self.name, self.rare_columns
+        )
         self.inner_point = Point(self.inner.objective.size)
         return True
 
     cdef void exchange(self, Point point, bint inward) noexcept:
         """Copy the coefficients into the inner problem, or back out."""
         cdef double[::1] outer = point.theta, inner = self.inner_point.theta
-        cdef Py_ssize_t n_scores = self.objective.n_scores, count = self.features.shape[0], i, k, feature
+        cdef Py_ssize_t n_scores = self.objective.n_scores, count = self.features.shape[0]
+        cdef Py_ssize_t i, k, feature
         for i in range(count + 1):
             feature = self.features[i] if i < count else self.objective.n_features
             for k in range(n_scores):
