@@ -102,7 +102,7 @@ def test_the_estimator_is_left_as_it_was_and_still_works(model):
 
 
 def test_ctrl_c_stops_the_workers_of_a_search():
-    scored, threads = [], threading.active_count()
+    scored, others = [], set(threading.enumerate())
 
     def scorer(model, X, y):
         scored.append(model)
@@ -110,16 +110,15 @@ def test_ctrl_c_stops_the_workers_of_a_search():
 
     def handler(*_):
         # The presser and both workers are running.
-        if threading.active_count() == threads + 3:
+        if len(set(threading.enumerate()) - others) == 3:
             signal.signal(signal.SIGINT, lambda *_: None)
             raise KeyboardInterrupt
 
     search = LogisticRegressionCV(Cs=[1], l1_ratios=[1], n_jobs=2, scoring=scorer)
     with signalled(handler), pytest.raises(KeyboardInterrupt):
         search.fit(*slow_data())
-    for thread in threading.enumerate():
-        if thread.name.startswith("ThreadPoolExecutor"):
-            thread.join()
+    for thread in set(threading.enumerate()) - others:
+        thread.join()
     assert (scored, hasattr(search, "coef_")) == ([], False)
 
 
