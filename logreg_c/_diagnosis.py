@@ -52,6 +52,11 @@ def _explain(shortfall: Shortfall, features: Features) -> str:
     failure = f"{shortfall.solver} failed to converge after {shortfall.n_iter} iteration(s)"
     if shortfall.status == ITERATION_LIMIT:
         return f"{failure}: max_iter cut it short. Raise max_iter, or leave it at None."
+    if shortfall.columns:
+        return (
+            f"{failure}: a few values in {columns} are so far beyond the rest that float64 "
+            "cannot weigh both. If they stand for missing data, replace them; else clip them."
+        )
     if shortfall.solver == "gd":
         return (
             f"{failure}: plain gradient descent is too slow on columns this correlated, or "

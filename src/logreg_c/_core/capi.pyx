@@ -45,7 +45,7 @@ cdef dict OUTCOMES = {
     fitting.STALLED: (
         c.LOGREG_C_STALLED,
         "the solver stopped making progress before it could confirm the optimum; use "
-        "LOGREG_C_AUTO, raise tol, lower C, or drop columns that nearly repeat others",
+        "LOGREG_C_AUTO, raise tol, lower C, clip huge values, or drop columns that nearly repeat",
     ),
     fitting.SEPARATED: (
         c.LOGREG_C_SEPARATED,

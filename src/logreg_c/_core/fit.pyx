@@ -11,6 +11,7 @@ from libc.math cimport INFINITY, fabs, isfinite, isnan, log
 
 from logreg_c._core.memory cimport Buffer, new_buffer, zeros
 from logreg_c._core.objective cimport Objective
+from logreg_c._core.outliers cimport masked_features
 from logreg_c._core.penalty cimport Penalty, Terms, bounded, is_interior, l1_of, l2_of, violation
 from logreg_c._core.point cimport Point
 from logreg_c._core.rows cimport Rows
@@ -158,8 +159,17 @@ cdef class Problem:
         ):
             goal.gap = min(goal.gap, 1e-17)
         cdef int status = self.minimiser.minimise(self.point, not resumes, goal, monitor)
+        if status == STALLED or (status == CONVERGED and self.may_be_masked(monitor, start)):
+            monitor.columns = masked_features(
+                self.objective, self.penalty, self.point, 1e-6 * self.point.value
+            )
+            status = STALLED if monitor.columns else status
         self.has_solution, self.log_C = status == CONVERGED, log(C)
         return self.result(status, monitor)
+
+    cdef bint may_be_masked(self, Monitor monitor, start) noexcept:
+        """A wall takes many classes, and a step for each factor of e in its height."""
+        return self.objective.n_scores > 1 and (monitor.n_iter > 15 or start is not None)
 
     def entry_C(self, double l1_ratio):
         if self.objective is None:
