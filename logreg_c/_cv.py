@@ -15,6 +15,7 @@ from logreg_c._core.fit import CONVERGED, Problem
 from logreg_c._diagnosis import Shortfall, report
 from logreg_c._estimator import PerFeature
 from logreg_c._grid import as_grid
+from logreg_c._input.numbers import Floats
 from logreg_c._linear import LinearClassifier
 from logreg_c._parameters import check_parameters, is_unset, resolve_l1_ratios
 from logreg_c._scoring import OffsetBoundModel
@@ -29,7 +30,7 @@ from logreg_c._search import (
 )
 from logreg_c._spellings import SKLEARN_HAS_ALPHA, inverse, requested_grid
 from logreg_c._trace import Point
-from logreg_c._training import Floats, TrainingSet, make_problem, solve
+from logreg_c._training import TrainingSet, make_problem, solve
 
 # "warn" is scikit-learn's default, which arrives with a copy of its `get_params()`.
 _DEFAULT_SCORING = ("auto", "warn")
@@ -212,7 +213,7 @@ class LogisticRegressionCV(LinearClassifier):
                     shortfalls.append(Shortfall.of(result, C))
         report(shortfalls, data.features, scores.size + self.refit)
 
-        self._set_model(coef, intercept, data.classes, data.feature_names, data.offsets is not None)
+        self._set_model(coef, intercept, data.classes, data.feature_names, data.has_offsets)
         self._set_search(fits, scores, (C, alpha, ratio), ratios_given)
         self.Cs_, self.alphas_, self.l1_ratios_ = Cs, alphas, np.array(ratios)
         self.solver_ = solver

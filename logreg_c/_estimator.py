@@ -8,10 +8,11 @@ from numpy.typing import ArrayLike
 
 from logreg_c._core.fit import CONVERGED
 from logreg_c._diagnosis import Shortfall, report
+from logreg_c._input.numbers import Floats
 from logreg_c._parameters import check_parameters, penalty_of
 from logreg_c._progress import IterationLog
 from logreg_c._stream import StreamingClassifier
-from logreg_c._training import Floats, make_problem, solve, training_set
+from logreg_c._training import make_problem, solve, training_set
 
 PerFeature = ArrayLike | Mapping[Any, ArrayLike] | None
 
@@ -199,11 +200,7 @@ class LogisticRegression(StreamingClassifier):
         if result.status != CONVERGED:
             report([Shortfall.of(result, C)], data.features)
         self._set_model(
-            result.coef,
-            result.intercept,
-            data.classes,
-            data.feature_names,
-            data.offsets is not None,
+            result.coef, result.intercept, data.classes, data.feature_names, data.has_offsets
         )
         self._record_fit(result.n_iter, result.loss_curve, rows)
         self.solver_ = result.solver

@@ -12,8 +12,7 @@ from typing import Any
 import numpy as np
 
 from logreg_c._core.fit import Problem
-from logreg_c._input.numbers import as_float64
-from logreg_c._training import Floats
+from logreg_c._input.numbers import Floats, as_float64
 
 # Shares of the whole fall in loss, from the null model to the unpenalised one.
 _LEFT_AT_END = 2e-4

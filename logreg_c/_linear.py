@@ -14,9 +14,8 @@ from logreg_c._core.predict import LABELS, LOG_PROBABILITIES, PROBABILITIES, SCO
 from logreg_c._export import ExportMixin
 from logreg_c._input.features import Features, is_dask
 from logreg_c._input.labels import encode_labels
-from logreg_c._input.numbers import FLOAT64, as_float64
-from logreg_c._input.per_row import as_offsets, as_weights, length_error
-from logreg_c._training import Floats
+from logreg_c._input.numbers import FLOAT64, Floats, as_float64
+from logreg_c._input.per_row import as_offsets, as_weights, count_scores, length_error
 from logreg_c.exceptions import warn
 
 _MOST_NAMES_LISTED = 5
@@ -187,7 +186,7 @@ class LinearClassifier(ExportMixin, ClassifierMixin, BaseEstimator):
             raise NotFittedError(
                 f"This {type(self).__name__} instance is not fitted yet. Call 'fit' first."
             ) from None
-        n_scores = 1 if n_classes == 2 else n_classes
+        n_scores = count_scores(n_classes)
         if type(coef) is not np.ndarray or coef.dtype is not FLOAT64:
             coef = _dense_coefficients(coef)
         shape = (n_scores, self.__dict__.get("n_features_in_") or coef.shape[-1])
@@ -211,7 +210,7 @@ class LinearClassifier(ExportMixin, ClassifierMixin, BaseEstimator):
         features = Features(X, predicting=True)
         self._check_input(features, coef.shape[1], offset)
         if offset is not None:
-            offset = as_offsets(offset, features.matrix.shape[0], len(intercept))
+            offset = as_offsets(offset, features.matrix.shape[0], len(self.classes_))
         try:
             return predict(features.design(), coef, intercept, output, offset)
         except DataError as error:

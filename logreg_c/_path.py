@@ -12,10 +12,11 @@ from logreg_c._core.fit import Problem
 from logreg_c._diagnosis import report
 from logreg_c._estimator import LogisticRegression, PerFeature
 from logreg_c._grid import as_grid
+from logreg_c._input.numbers import Floats
 from logreg_c._parameters import check_parameters
 from logreg_c._progress import ProgressBar
 from logreg_c._trace import Point, trace
-from logreg_c._training import Floats, TrainingSet, make_problem, training_set
+from logreg_c._training import TrainingSet, make_problem, training_set
 
 
 class RegularizationPath:
@@ -54,7 +55,7 @@ class RegularizationPath:
         self.l1_ratio = template.l1_ratio or 0.0
         self._points = points
         self._template = template
-        self._uses_offset = data.offsets is not None
+        self._uses_offset = data.has_offsets
 
     @cached_property
     def coefs(self) -> Floats:

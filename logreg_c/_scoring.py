@@ -13,7 +13,8 @@ from sklearn.metrics import get_scorer
 from logreg_c._core.predict import LABELS, LOG_PROBABILITIES, predict
 from logreg_c._estimator import LogisticRegression
 from logreg_c._input.features import Features
-from logreg_c._training import Floats, TrainingSet
+from logreg_c._input.numbers import Floats
+from logreg_c._training import TrainingSet
 
 # Scores (coef, intercept, C, l1_ratio); greater is better.
 Judge = Callable[[Floats, Floats, float, float], float]

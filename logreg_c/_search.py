@@ -15,10 +15,11 @@ from threadpoolctl import ThreadpoolController
 from logreg_c._core.fit import Result
 from logreg_c._core.threads import thread_limit
 from logreg_c._diagnosis import Shortfall
+from logreg_c._input.numbers import Floats
 from logreg_c._progress import ProgressBar
 from logreg_c._scoring import make_judge
 from logreg_c._trace import Point, trace
-from logreg_c._training import Floats, Options, TrainingSet, make_problem
+from logreg_c._training import Options, TrainingSet, make_problem
 
 Fold = tuple[NDArray[np.intp], NDArray[np.intp]]
 

@@ -4,22 +4,21 @@ from typing import Any
 
 import numpy as np
 import sklearn
-from numpy.typing import NDArray
 
-from logreg_c._input.numbers import as_float64
+from logreg_c._input.numbers import Floats, as_float64
 from logreg_c._parameters import is_unset
 
 SKLEARN_HAS_ALPHA = tuple(map(int, sklearn.__version__.split(".")[:2])) >= (1, 10)
 _DEFAULT_POINTS = 10
 
 
-def inverse(values: Any) -> NDArray[np.float64]:
+def inverse(values: Any) -> Floats:
     """C from alpha, or alpha from C. Zero and infinity stand for each other."""
     with np.errstate(divide="ignore", over="ignore"):
         return np.abs(1 / np.asarray(values, dtype=np.float64))
 
 
-def requested_grid(Cs: Any, alphas: Any) -> tuple[Any, NDArray[np.float64] | None]:
+def requested_grid(Cs: Any, alphas: Any) -> tuple[Any, Floats | None]:
     """`Cs` from either spelling, and the alphas if it was made from a list of them.
 
     As in scikit-learn, a spelling at its default yields to the other.

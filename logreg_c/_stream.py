@@ -15,13 +15,20 @@ from logreg_c._core.memory import Buffer
 from logreg_c._core.rows import Rows
 from logreg_c._core.solvers.stochastic import Descent, distant_centres
 from logreg_c._input.features import Features
-from logreg_c._input.labels import encode_labels
+from logreg_c._input.labels import encode_labels, targets_among
+from logreg_c._input.numbers import Floats
 from logreg_c._input.per_feature import as_penalty_factors
-from logreg_c._input.per_row import as_offsets, as_weights, length_error, listed_weights
+from logreg_c._input.per_row import (
+    as_offsets,
+    as_weights,
+    class_weights,
+    length_error,
+    weigh_by_class,
+)
 from logreg_c._linear import LinearClassifier
 from logreg_c._parameters import RATIO_OF_PENALTY, check_parameters, penalty_of
 from logreg_c._progress import IterationLog
-from logreg_c._training import Floats, TrainingSet
+from logreg_c._training import TrainingSet
 from logreg_c.exceptions import warn
 
 _MOST_PASSES = 1000
@@ -213,15 +220,15 @@ class StreamingClassifier(LinearClassifier):
                 "share of each class in advance. Give a dict of weights."
             )
         design, n_rows, n_classes = features.design(), features.matrix.shape[0], len(classes)
-        targets = _targets_among(y, classes)
+        targets = targets_among(y, classes)
         if len(targets) != n_rows:
             raise length_error("y", len(targets), n_rows)
         weights = as_weights(sample_weight, n_rows)
-        offsets = as_offsets(offset, n_rows, 1 if n_classes == 2 else n_classes)
+        offsets = as_offsets(offset, n_rows, n_classes)
         rows = Rows(design, targets, n_classes, weights, offsets)
         if self.class_weight is not None:
-            by_row = listed_weights(self.class_weight, classes).take(targets.astype(np.intp))
-            weights = by_row if weights is None else by_row * weights
+            by_class = class_weights(self.class_weight, classes, rows.class_totals())
+            weights = weigh_by_class(by_class, targets, weights)
             rows = Rows(design, targets, n_classes, weights, offsets)
         return _within_range(rows)
 
@@ -304,17 +311,6 @@ def _to_update(coef: Floats, intercept: Floats, state: State, rows: Rows) -> tup
     rows.refuse_unusable(_LARGEST_VALUE)
     state["history"] = np.require(state["history"], np.float64, needs)
     return np.require(coef.T, None, needs), np.require(intercept, None, needs)
-
-
-def _targets_among(y: Any, classes: NDArray[Any]) -> Floats:
-    found, targets = encode_labels(y)
-    labels, known = found.tolist(), classes.tolist()
-    if labels == known:
-        return targets
-    place_of = {label: float(place) for place, label in enumerate(known)}
-    if unknown := [label for label in labels if label not in place_of]:
-        raise ValueError(f"y has labels that are not in classes={known}: {unknown[:10]}.")
-    return np.array([place_of[label] for label in labels]).take(targets.astype(np.intp))
 
 
 def _has_levelled(curve: list[float], tol: float) -> bool:

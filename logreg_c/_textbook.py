@@ -4,17 +4,15 @@ import math
 from typing import Any, overload
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from logreg_c._core import textbook
 from logreg_c._core.errors import DataError
 from logreg_c._core.rows import Rows
 from logreg_c._input.features import Features
-from logreg_c._input.numbers import as_float64
+from logreg_c._input.numbers import Floats, as_float64
 from logreg_c._input.per_row import as_column
 from logreg_c.exceptions import DivergenceWarning, warn
-
-Floats = NDArray[np.float64]
 
 _SCALARS = (float, int)
 

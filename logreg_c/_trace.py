@@ -7,7 +7,8 @@ from numpy.typing import NDArray
 
 from logreg_c._core.fit import CONVERGED, Problem, Result
 from logreg_c._diagnosis import Shortfall
-from logreg_c._training import Floats, Options, solve
+from logreg_c._input.numbers import Floats
+from logreg_c._training import Options, solve
 
 
 class Point:

@@ -12,19 +12,18 @@ from logreg_c._core.moments import column_deviations
 from logreg_c._core.rows import Rows
 from logreg_c._input.features import Features, is_dask
 from logreg_c._input.labels import encode_labels
+from logreg_c._input.numbers import Floats
 from logreg_c._input.per_feature import as_bounds, as_penalty_factors
 from logreg_c._input.per_row import (
     as_offsets,
     as_weights,
-    balanced_weights,
+    class_weights,
     length_error,
-    listed_weights,
+    weigh_by_class,
 )
 from logreg_c._input.sparse import without_repeats
 from logreg_c._parameters import SOLVERS, is_unset
 from logreg_c.exceptions import warn
-
-Floats = NDArray[np.float64]
 
 # Beyond this many classes, most of them of one row, y is taken for a column of identifiers.
 _MOST_SINGLETON_CLASSES = 1000
@@ -56,16 +55,17 @@ class TrainingSet:
         self.features = Features(X)
         self.feature_names = self.features.names()
         self.classes, self.targets = encode_labels(y)
-        n_rows, n_classes = self.features.matrix.shape[0], len(self.classes)
+        n_rows = self.features.matrix.shape[0]
         if len(self.targets) != n_rows:
             raise length_error("y", len(self.targets), n_rows)
-        if n_classes != 2:
-            check_class_count(self.classes, n_rows, options.solver)
-        self.n_scores = 1 if n_classes == 2 else n_classes
-        self.offsets = as_offsets(offset, n_rows, self.n_scores)
+        check_class_count(self.classes, n_rows, options.solver)
+        self.offsets = as_offsets(offset, n_rows, len(self.classes))
+        self.has_offsets = self.offsets is not None
         self.weights = self.sample_weights = as_weights(sample_weight, n_rows)
         if options.class_weight is not None:
-            self.weights = self._weigh_classes(options.class_weight)
+            # Making the rows checks the sample weights, before a class weight of 0 can hide one.
+            by_class = class_weights(options.class_weight, self.classes, self.rows().class_totals())
+            self.weights = weigh_by_class(by_class, self.targets, self.sample_weights)
         if options.standardize and not isinstance(self.features.matrix, np.ndarray):
             self.features.design()  # Checks the structure, before SciPy walks it.
             self.features.matrix = without_repeats(self.features.matrix)
@@ -84,18 +84,6 @@ class TrainingSet:
             weights = repeats.astype(np.float64) if weights is None else weights * repeats
         return Rows(self.features.design(), self.targets, len(self.classes), weights, self.offsets)
 
-    def _weigh_classes(self, class_weight: Any) -> Floats:
-        # Making the rows checks the sample weights, before a class weight of 0 can hide a bad one.
-        rows = self.rows()
-        if class_weight == "balanced":
-            by_class = balanced_weights(rows.class_totals())
-        else:
-            by_class = listed_weights(class_weight, self.classes)
-        weights: Floats = by_class.take(self.targets.astype(np.intp))
-        if self.sample_weights is not None:
-            weights *= self.sample_weights
-        return weights
-
 
 def training_set(X: Any, y: Any, sample_weight: Any, offset: Any, options: Options) -> TrainingSet:
     """The data where it is: in memory, or on Dask's workers."""
@@ -107,6 +95,8 @@ def training_set(X: Any, y: Any, sample_weight: Any, offset: Any, options: Optio
 
 
 def check_class_count(classes: NDArray[Any], n_rows: int, solver: str) -> None:
+    if len(classes) == 2:
+        return
     if len(classes) == 1:
         raise ValueError(
             "A fit needs samples of at least 2 classes in the data, but the data contains only "

@@ -17,8 +17,8 @@ from logreg_c._core.remote import BlockRows, RemoteRows, count_of, sweep_block
 from logreg_c._core.rows import Rows
 from logreg_c._dask.blocks import attempt, call, compute, constant, raise_first
 from logreg_c._input.features import Features
+from logreg_c._input.numbers import Floats
 
-Floats = NDArray[np.float64]
 Sums = tuple[Floats, Floats]
 # The targets, weights and offsets of a block.
 PerRow = tuple[Floats, Floats | None, Floats | None]

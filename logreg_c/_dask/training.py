@@ -28,10 +28,11 @@ from logreg_c._dask.blocks import (
     starts_of,
     with_whole_rows,
 )
-from logreg_c._dask.rows import Block, DaskRows, Floats, PerRow, Recipe, one_thread
+from logreg_c._dask.rows import Block, DaskRows, PerRow, Recipe, one_thread
 from logreg_c._input.features import Features, shape_error
-from logreg_c._input.labels import encode_labels
-from logreg_c._input.per_row import as_offsets, as_weights, balanced_weights, listed_weights
+from logreg_c._input.labels import encode_labels, targets_among
+from logreg_c._input.numbers import Floats
+from logreg_c._input.per_row import as_offsets, as_weights, class_weights, weigh_by_class
 from logreg_c._input.sparse import without_repeats
 from logreg_c._training import Options, TrainingSet, check_class_count
 
@@ -76,9 +77,7 @@ class DaskTrainingSet(TrainingSet):
         labels = recut(labels, y_lengths, lengths, "y")
         self.classes = encode_labels(np.concatenate(distinct))[0]
         n_classes = len(self.classes)
-        if n_classes != 2:
-            check_class_count(self.classes, sum(lengths), options.solver)
-        self.n_scores = 1 if n_classes == 2 else n_classes
+        check_class_count(self.classes, sum(lengths), options.solver)
 
         if any(survey.is_copied for survey in surveys):
             matrices = [call(_converted, matrix, options.standardize) for matrix in matrices]
@@ -93,10 +92,8 @@ class DaskTrainingSet(TrainingSet):
         ]
         per_row, counts = _counted(per_row, starts, n_classes)
         if options.class_weight is not None:
-            if options.class_weight == "balanced":
-                by_class = balanced_weights(np.sum([c.class_totals for c in counts], axis=0))
-            else:
-                by_class = listed_weights(options.class_weight, self.classes)
+            totals = np.sum([count.class_totals for count in counts], axis=0)
+            by_class = class_weights(options.class_weight, self.classes, totals)
             per_row = [call(_reweighted, values, by_class) for values in per_row]
             per_row, counts = _counted(per_row, starts, n_classes)
 
@@ -108,8 +105,7 @@ class DaskTrainingSet(TrainingSet):
         sparse = any(survey.is_sparse for survey in surveys)
         self._rows = DaskRows(blocks, Recipe(n_classes), n_features, n_entries, sparse)
         self._rows.add_up(counts)
-        # Others ask of `offsets` only whether there are any.
-        self.offsets = np.zeros(0) if counts[0].has_offsets else None
+        self.has_offsets = bool(counts[0].has_offsets)
 
     def rows(self, repeats: NDArray[Any] | None = None) -> Rows:
         assert repeats is None, "cross-validation does not take Dask collections"
@@ -157,17 +153,14 @@ def _distinct(labels: Any) -> NDArray[Any]:
 
 def _per_row(classes: NDArray[Any], labels: Any, weights: Any, offsets: Any) -> PerRow:
     with one_thread():
-        found, targets = encode_labels(labels)
-    if len(found) < len(classes):
-        targets = np.searchsorted(classes, found).astype(np.float64)[targets.astype(np.intp)]
-    n_rows, n_scores = len(targets), 1 if len(classes) == 2 else len(classes)
-    return targets, as_weights(weights, n_rows), as_offsets(offsets, n_rows, n_scores)
+        targets = targets_among(labels, classes)
+    n_rows = len(targets)
+    return targets, as_weights(weights, n_rows), as_offsets(offsets, n_rows, len(classes))
 
 
 def _reweighted(per_row: PerRow, by_class: Floats) -> PerRow:
     targets, weights, offsets = per_row
-    by_row = by_class.take(targets.astype(np.intp))
-    return targets, by_row if weights is None else by_row * weights, offsets
+    return targets, weigh_by_class(by_class, targets, weights), offsets
 
 
 def _counted(

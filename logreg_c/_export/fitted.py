@@ -6,13 +6,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from logreg_c._input.numbers import Floats
+
 
 @dataclass(frozen=True)
 class Fitted:
     """Finite numbers of matching shapes, which may share memory with the model."""
 
-    coef: NDArray[np.float64]
-    intercept: NDArray[np.float64]
+    coef: Floats
+    intercept: Floats
     classes: NDArray[Any]
     feature_names: NDArray[Any] | None
     uses_offset: bool

@@ -9,6 +9,7 @@ import numpy as np
 
 from logreg_c._export.fitted import read_fitted
 from logreg_c._parameters import penalty_of
+from logreg_c._spellings import SKLEARN_HAS_ALPHA
 
 if TYPE_CHECKING:
     from sklearn.linear_model import LogisticRegression
@@ -18,8 +19,6 @@ def convert(model: Any) -> LogisticRegression:
     """Copy the fit, with the settings under which scikit-learn would use the same penalty."""
     # Importing scikit-learn's linear models is slow, and nothing else of ours needs them.
     from sklearn.linear_model import LogisticRegression
-
-    from logreg_c._spellings import SKLEARN_HAS_ALPHA
 
     fitted = read_fitted(model)
     if fitted.uses_offset:

@@ -11,6 +11,7 @@ from logreg_c._core.conversion import Unconverted
 from logreg_c._input.numbers import (
     FLOAT32,
     FLOAT64,
+    Floats,
     as_float64,
     float_type,
     is_readable,
@@ -64,7 +65,7 @@ def _omits_zeros(dtype: Any) -> bool:
     return not pandas.isna(dtype.fill_value) and bool(dtype.fill_value == 0)
 
 
-def _pandas_column(label: Any, column: Any) -> NDArray[np.float64]:
+def _pandas_column(label: Any, column: Any) -> Floats:
     name = f"Column {label!r} of X"
     if column.dtype.kind in "fiub":
         return np.asarray(column.to_numpy(dtype=FLOAT64, na_value=np.nan))

@@ -9,10 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from logreg_c._core.labels import encode_small_integers
-from logreg_c._input.numbers import FLOAT64, as_array
+from logreg_c._input.numbers import FLOAT64, Floats, as_array
 from logreg_c.exceptions import warn
 
-Encoded = tuple[NDArray[Any], NDArray[np.float64]]
+Encoded = tuple[NDArray[Any], Floats]
 
 _SAMPLE_SIZE = 512
 
@@ -39,6 +39,18 @@ def encode_labels(y: Any) -> Encoded:
     if kind == "c":
         raise ValueError(f"Complex data not supported: y has dtype {y.dtype}.")
     return (kind in "iubf" and encode_small_integers(y)) or _encode_by_search(y)
+
+
+def targets_among(y: Any, classes: NDArray[Any]) -> Floats:
+    """The position of each label in `classes`, of which y may hold only some."""
+    found, targets = encode_labels(y)
+    labels, known = found.tolist(), classes.tolist()
+    if labels == known:
+        return targets
+    place_of = {label: float(place) for place, label in enumerate(known)}
+    if unknown := [label for label in labels if label not in place_of]:
+        raise ValueError(f"y has labels that are not in classes={known}: {unknown[:10]}.")
+    return np.array([place_of[label] for label in labels]).take(targets.astype(np.intp))
 
 
 def _only_column(y: NDArray[Any]) -> NDArray[Any]:

@@ -9,6 +9,8 @@ from numpy.typing import NDArray
 
 from logreg_c._core.conversion import READABLE
 
+Floats = NDArray[np.float64]
+
 FLOAT32 = np.dtype(np.float32)
 FLOAT64 = np.dtype(np.float64)
 
@@ -53,7 +55,7 @@ def not_numbers(name: str, held: str) -> ValueError:
     return ValueError(f"{name} holds {held}, not numbers. Encode it as numbers, or leave it out.")
 
 
-def objects_to_floats(values: NDArray[Any], name: str) -> NDArray[np.float64]:
+def objects_to_floats(values: NDArray[Any], name: str) -> Floats:
     """NumPy alone would parse text and count the days in a date, without a word."""
     for kind in set(map(type, values.flat)):
         if issubclass(kind, _TEXT + _TIMES):
@@ -64,7 +66,7 @@ def objects_to_floats(values: NDArray[Any], name: str) -> NDArray[np.float64]:
         raise type(error)(f"{name} holds a value that is not a real number: {error}") from None
 
 
-def as_float64(values: Any, name: str) -> NDArray[np.float64]:
+def as_float64(values: Any, name: str) -> Floats:
     """A C-contiguous float64 array of the same shape; not a copy if it is one already."""
     array = values if type(values) is np.ndarray else as_array(values, name)
     if array.dtype is FLOAT64 and (flags := array.flags).c_contiguous and flags.aligned:

@@ -6,12 +6,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from logreg_c._input.features import Features
-from logreg_c._input.numbers import as_float64
-
-Values = NDArray[np.float64]
+from logreg_c._input.numbers import Floats, as_float64
 
 
-def as_penalty_factors(penalty_factor: Any, features: Features) -> Values | None:
+def as_penalty_factors(penalty_factor: Any, features: Features) -> Floats | None:
     if penalty_factor is None:
         return None
     factors = _spread(penalty_factor, "penalty_factor", features, 1.0, features.matrix.shape[1:])
@@ -25,7 +23,7 @@ def as_penalty_factors(penalty_factor: Any, features: Features) -> Values | None
 
 def as_bounds(
     lower_bounds: Any, upper_bounds: Any, features: Features, n_scores: int
-) -> tuple[Values, Values] | tuple[None, None]:
+) -> tuple[Floats, Floats] | tuple[None, None]:
     """(lower, upper), each in the shape of the coefficients."""
     if lower_bounds is None and upper_bounds is None:
         return None, None
@@ -46,7 +44,7 @@ def _refuse(faulty: NDArray[np.bool_], complaint: str, features: Features) -> No
 
 def _spread(
     option: Any, name: str, features: Features, default: float, shape: tuple[int, ...]
-) -> Values:
+) -> Floats:
     """Fill `shape` from one number, one for each feature, a full array, or a dict by column."""
     values = np.full(shape, default)
     if _is_keyed(option, features):
@@ -71,7 +69,7 @@ def _is_keyed(option: Any, features: Features) -> bool:
     return features.columns is not None and any(isinstance(key, str) for key in option.index)
 
 
-def _fill_by_label(values: Values, option: Any, name: str, features: Features) -> None:
+def _fill_by_label(values: Floats, option: Any, name: str, features: Features) -> None:
     positions: dict[Any, list[int]] = {}
     for position, label in enumerate(features.columns or range(values.shape[-1])):
         positions.setdefault(label, []).append(position)

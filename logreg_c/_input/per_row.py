@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from logreg_c._input.numbers import as_float64
+from logreg_c._input.numbers import Floats, as_float64
 
 
 def length_error(name: str, length: int, n_rows: int) -> ValueError:
@@ -16,7 +16,7 @@ def length_error(name: str, length: int, n_rows: int) -> ValueError:
     )
 
 
-def as_column(values: Any, name: str, n_rows: int) -> NDArray[np.float64]:
+def as_column(values: Any, name: str, n_rows: int) -> Floats:
     """One float64 for each row, from a flat sequence or a single column."""
     array = as_float64(values, name)
     if array.ndim != 1:
@@ -30,7 +30,7 @@ def as_column(values: Any, name: str, n_rows: int) -> NDArray[np.float64]:
     return array
 
 
-def as_weights(sample_weight: Any, n_rows: int) -> NDArray[np.float64] | None:
+def as_weights(sample_weight: Any, n_rows: int) -> Floats | None:
     """Sample weights; one number serves every row."""
     if sample_weight is None:
         return None
@@ -40,11 +40,15 @@ def as_weights(sample_weight: Any, n_rows: int) -> NDArray[np.float64] | None:
     return as_column(weights, "sample_weight", n_rows)
 
 
-def as_offsets(offset: Any, n_rows: int, n_scores: int) -> NDArray[np.float64] | None:
+def count_scores(n_classes: int) -> int:
+    return 1 if n_classes == 2 else n_classes
+
+
+def as_offsets(offset: Any, n_rows: int, n_classes: int) -> Floats | None:
     """Offsets as the core reads them, flat and row by row; None for None or the number 0."""
     if offset is None:
         return None
-    offsets = as_float64(offset, "offset")
+    offsets, n_scores = as_float64(offset, "offset"), count_scores(n_classes)
     if offsets.ndim == 0:
         return np.full(n_rows * n_scores, offsets) if offsets else None
     if n_scores == 1:
@@ -57,7 +61,22 @@ def as_offsets(offset: Any, n_rows: int, n_scores: int) -> NDArray[np.float64] |
     return offsets.ravel()
 
 
-def balanced_weights(class_totals: NDArray[np.float64]) -> NDArray[np.float64]:
+def class_weights(class_weight: Any, classes: NDArray[Any], class_totals: Floats) -> Floats:
+    """A weight for each class, from "balanced" or a dict."""
+    if class_weight == "balanced":
+        return _balanced_weights(class_totals)
+    return _listed_weights(class_weight, classes)
+
+
+def weigh_by_class(by_class: Floats, targets: Floats, weights: Floats | None) -> Floats:
+    """Each row's weight times that of its class, in a new array."""
+    by_row = by_class.take(targets.astype(np.intp))
+    if weights is not None:
+        by_row *= weights
+    return by_row
+
+
+def _balanced_weights(class_totals: Floats) -> Floats:
     """A weight for each class that evens out their totals. A class with no weight is left out."""
     present = class_totals > 0
     weights = np.zeros(len(class_totals))
@@ -65,7 +84,7 @@ def balanced_weights(class_totals: NDArray[np.float64]) -> NDArray[np.float64]:
     return weights
 
 
-def listed_weights(class_weight: Mapping[Any, Any], classes: NDArray[Any]) -> NDArray[np.float64]:
+def _listed_weights(class_weight: Mapping[Any, Any], classes: NDArray[Any]) -> Floats:
     """A weight for each class from a dict, 1 where it gives none."""
     labels = list(classes) if classes.dtype.kind in "Mm" else classes.tolist()
     unlisted = [label for label in labels if label not in class_weight]
