@@ -105,6 +105,16 @@ def test_every_form_of_X_gives_the_same_model(form, standardize):
     assert all(map(np.array_equal, parts, before))
 
 
+@pytest.mark.parametrize("kind", ["Table", "RecordBatch"])
+def test_arrow_columns_keep_their_names(kind):
+    table = getattr(pytest.importorskip("pyarrow"), kind).from_pandas(frame())
+    model = fit(table, y)
+    assert model.feature_names_in_.tolist() == NAMES
+    assert_allclose(model.coef_, fit(X, y).coef_, atol=1e-6)
+    with pytest.raises(ValueError, match="same order"):
+        model.predict(table.select(NAMES[::-1]))
+
+
 @pytest.mark.parametrize(
     "hold",
     [
@@ -246,6 +256,7 @@ DAYS = [datetime.date(2020, 1, 1)] * 200
         (pd.DataFrame(with_value(np.nan), columns=NAMES), "row 7.*'visits'"),
         (frame().assign(visits=pd.array(with_item(y, None), "Int64")), "row 7.*'visits'"),
         (frame().assign(visits=pd.array(with_item(y, pd.NA), object)), "row 7.*'visits'"),
+        (pd.DataFrame(with_value(np.nan)).convert_dtypes().to_numpy(), "NaN.*row 7, column 1"),
         (pl.DataFrame(with_value(np.nan), NAMES).fill_nan(None), "row 7.*'visits'"),
         (frame().assign(visits=pd.arrays.SparseArray(with_item(y, np.nan))), "row 7.*'visits'"),
         (frame().assign(visits="1"), "'visits' of X holds text"),

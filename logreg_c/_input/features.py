@@ -96,7 +96,7 @@ def _unwrap(X: Any) -> tuple[Any, list[Any] | None]:
     modules = sys.modules
     if "scipy.sparse" in modules and modules["scipy.sparse"].issparse(X):
         return X, None
-    if "pyarrow" in modules and isinstance(X, modules["pyarrow"].Table):
+    if (arrow := modules.get("pyarrow")) and isinstance(X, arrow.Table | arrow.RecordBatch):
         X = X.to_pandas()
     if "pandas" in modules and isinstance(X, modules["pandas"].DataFrame):
         return from_pandas(X), X.columns.tolist()

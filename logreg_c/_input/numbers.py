@@ -58,6 +58,9 @@ def not_numbers(name: str, held: str) -> ValueError:
 def objects_to_floats(values: NDArray[Any], name: str) -> Floats:
     """NumPy alone would parse text and count the days in a date, without a word."""
     for kind in set(map(type, values.flat)):
+        if kind.__name__ == "NAType":  # pandas leaves these in the values of a nullable frame
+            missing = np.reshape([type(value) is kind for value in values.flat], values.shape)
+            values = np.where(missing, np.nan, values)
         if issubclass(kind, _TEXT + _TIMES):
             raise not_numbers(name, "text" if issubclass(kind, _TEXT) else "dates or times")
     try:
