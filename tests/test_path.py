@@ -62,6 +62,15 @@ def test_the_first_coefficient_enters_at_the_second_point(X, y, options, l1_rati
     assert not penalised[0].any() and penalised[1].any()
 
 
+@pytest.mark.parametrize("n_points", [2, 3, 10, 1000])
+@both
+def test_any_grid_leaves_the_null_model_in_one_even_step(X, y, n_points):
+    path = regularization_path(X, y, Cs=n_points)
+    assert path.n_nonzero[0] == 0 and path.n_nonzero[1] >= 1
+    steps = np.diff(np.log(path.Cs))
+    assert_allclose(steps, steps[0])
+
+
 @pytest.mark.parametrize("l1_ratio", [0.0, 1.0])
 @pytest.mark.parametrize(
     "raw",
