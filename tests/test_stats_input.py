@@ -39,6 +39,9 @@ def same_fit(first, second):
         ("y ~ Q('the age')", "y ~ age"),
         ("y ~ poly(age, 2, raw=TRUE)", "y ~ age + square"),
         ("I(y > 0.5) ~ x", "y ~ x"),
+        ("I(small * small > 2500) ~ x", "I(age > 50) ~ x"),
+        ("y ~ I(1 * (x > 0) + (age > 50))", "y ~ I((x > 0) * 1.0 + (age > 50) * 1.0)"),
+        ("y ~ I(((x > 0) & (age > 50)) == 1)", "y ~ I(x > 0):I(age > 50)"),
     ],
 )
 def test_spellings_mean_what_they_do_in_r(formula, meant):
@@ -56,6 +59,19 @@ def test_spellings_mean_what_they_do_in_r(formula, meant):
         ("y ~ x + (1 | group)", "cluster="),
         ("y ~ x:offset(known)", "term of its own"),
         ("y ~ agee", "no column 'agee'. Did you mean 'age'"),
+        ("y ~ . - agee", "no column 'agee'"),
+        ("y ~ I((x > 0) + (age > 50) + (known > 0))", r"write 1 \* \(x > 0\)"),
+        ("y ~ I((x > 0) - group.isin(['a']))", r"write 1 \* \(x > 0\)"),
+        ("y ~ I(-(x > 0))", r"write 1 \* \(x > 0\)"),
+        ("I((x > 0) + (age > 50) > 1) ~ known", r"write 1 \* \(x > 0\)"),
+        ("y ~ I(x > 0 & age > 50)", "in parentheses"),
+        ("y ~ I((x > 0) | age > 50)", "in parentheses"),
+        ("I(age > 50 & smoke) ~ x", "in parentheses"),
+        ("choice == 'car' ~ x", r"comparison in I\(\)"),
+        ("y ~ is.na(x)", "isna"),
+        ("y ~ I(age %in% c(20, 30))", "isin"),
+        ("y ~ I(!smoke)", r"I\(x == 0\)"),
+        ("y ~ pd.cut(age, [30, 50, 90])", "gives no level"),
         ("y ~ scale", "no column 'scale'"),
         ("y ~ log(x)", r"log\(x\) is nan"),
         ("y ~ C(group, levels=['a', 'b'])", "level 'c'"),
@@ -174,6 +190,49 @@ def test_weights_are_repeats_even_for_knots_and_levels():
 def test_a_dot_leaves_out_the_columns_that_options_name():
     result = logit("y ~ .", DATA[["y", "x", "age", "known"]], offset="known")
     assert result.coef.index.tolist() == ["Intercept", "x", "age"]
+
+
+def test_no_column_is_lost_without_a_word():
+    data = DATA[["y", "x", "age"]].assign(**{"age-group": DATA.age // 10})
+    with pytest.raises(ValueError, match="`age-group` in backticks"):
+        logit("y ~ x + age-group", data)
+    assert logit("y ~ x + `age-group`", data).coef.index[-1] == "age-group"
+    with pytest.raises(ValueError, match="named by strings, but one is 0"):
+        logit("y ~ .", data.rename(columns={"age": 0}))
+
+
+def test_arithmetic_does_not_depend_on_the_storage():
+    flags = DATA.assign(smoke=DATA.smoke == 1, old=DATA.age > 50)
+    with pytest.raises(ValueError, match=r"write 1 \* \(smoke\)"):
+        logit("y ~ I(smoke + old)", flags)
+    same_fit(logit("y ~ I(1 * smoke + old)", flags), logit("y ~ I(smoke + (age > 50))", DATA))
+    unsigned = DATA.assign(n=2).astype({"count": "uint8", "n": "uint8"})
+    with pytest.raises(ValueError, match="3 successes in 2 trials"):
+        logit("cbind(count, n - count) ~ x", unsigned)
+
+
+@pytest.mark.parametrize("dtype", [object, "string"])
+def test_text_can_be_filled_and_merged_in_a_formula(dtype):
+    data = DATA.assign(gaps=DATA.group.mask(DATA.group == "c")).astype({"gaps": dtype})
+    filled = logit("y ~ x + C(gaps.fillna('c'))", data)
+    same_fit(filled, logit("y ~ x + group", data))
+    assert_allclose(filled.predict(data[:9]), filled.predict()[:9])
+    merged = logit("y ~ x + group.replace({'a': 'rare', 'c': 'rare'})", data)
+    same_fit(merged, logit("y ~ x + I(group != 'b')", data))
+
+
+def test_one_row_can_be_given_by_name_to_a_model_of_X():
+    result = logit(DATA[["x", "age"]], DATA.y)
+    for row in (DATA.iloc[5], DATA.iloc[5].to_dict()):
+        assert_allclose(result.predict(row), result.predict()[5])
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_term_that_depends_on_other_rows_is_found_among_many(seed):
+    noise = pd.DataFrame(np.random.default_rng(seed).normal(size=(400, 20))).add_prefix("z")
+    result = logit("y ~ . + I(z0 > z0.quantile(0.95))", noise.assign(y=DATA.y))
+    with pytest.raises(ValueError, match="cannot be applied to other rows"):
+        result.predict(noise[:3])
 
 
 def test_new_rows_get_the_training_transforms():

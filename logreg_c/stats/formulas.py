@@ -3,6 +3,7 @@
 import builtins
 import importlib
 import re
+import warnings
 from collections.abc import Mapping
 from functools import cached_property
 from types import ModuleType
@@ -22,11 +23,18 @@ from logreg_c._input.numbers import not_numbers
 from logreg_c.stats.encoders import INTERCEPT, Encoded, Variable, numeric_variable
 from logreg_c.stats.frames import as_frame, as_numbers, plain_column, require_columns
 from logreg_c.stats.sample import Floats, Mask
-from logreg_c.stats.syntax import ParsedFormula, category_column, names_in, refuse_r_function
+from logreg_c.stats.syntax import (
+    ParsedFormula,
+    category_column,
+    names_in,
+    refuse_r_function,
+    summands,
+)
 
 _FROM_R = {"sqrt": np.sqrt, "log1p": np.log1p, "TRUE": True, "FALSE": False}
 _HANDLES_MISSING = re.compile(r"\b(isna|isnull|notna|notnull|isnan|fillna|nan_to_num)\(")
 _MOST_REPEATED_ROWS = 2_000_000
+_FEW_ROWS = 20
 
 
 class Scope:
@@ -39,6 +47,13 @@ class Scope:
         for factor in factors:
             for name in names_in(factor):
                 self._resolve(name, factor, frame, caller)
+        # The columns that expressions read, but not those that the user made categorical.
+        self._computed = {
+            name
+            for factor in filter(_is_computed, factors)
+            for name in self.columns[factor]
+            if not isinstance(frame.dtypes[name], pd.CategoricalDtype)
+        }
 
     def _resolve(
         self, name: str, factor: Factor, frame: pd.DataFrame, caller: Mapping[str, Any]
@@ -81,16 +96,50 @@ class Scope:
             complete &= table[name].notna().to_numpy()
         return table, complete
 
+    def for_expressions(self, table: pd.DataFrame) -> pd.DataFrame:
+        """Text as text again, since a category refuses fillna; and integers that do not wrap."""
+        types: dict[str, Any] = {}
+        for name in self._computed.intersection(table.columns):
+            dtype = table[name].dtype
+            if isinstance(dtype, pd.CategoricalDtype):
+                types[name] = object
+            elif dtype.kind in "iu":
+                types[name] = np.promote_types(dtype, np.int64)
+        return table.astype(types) if types else table
+
+    def refuse_sums_of_flags(self, factors: list[Factor], table: pd.DataFrame) -> None:
+        """To R, TRUE + TRUE is 2. To pandas it is True, and -True is False."""
+
+        def is_flag(operand: Factor, factor: Factor) -> bool:
+            try:
+                with warnings.catch_warnings(action="ignore"):
+                    values = self._run(operand.expr, self.columns[factor], table[:_FEW_ROWS], None)
+            except Exception:  # It needs more rows, or the rest of its expression.
+                return False
+            return getattr(values, "dtype", None) in (bool, "boolean")
+
+        for factor in factors:
+            for operands in summands(factor):
+                if all(is_flag(operand, factor) for operand in operands):
+                    raise ValueError(
+                        f"In {factor.expr}, + and - would treat true and false as logic, not as "
+                        f"1 and 0. To count, write 1 * ({operands[0].expr})."
+                    )
+
     def evaluate(self, factor: Factor, table: pd.DataFrame, state: Any = None) -> Any:
         if factor.eval_method is Factor.EvalMethod.LOOKUP:
             return table[factor.expr]
-        columns = LayeredMapping({name: table[name] for name in self.columns[factor]}, name="data")
+        return self._run(factor.expr, self.columns[factor], table, state)
+
+    def _run(self, expression: str, uses: list[str], table: pd.DataFrame, state: Any) -> Any:
+        table = self.for_expressions(table[uses])
+        columns = LayeredMapping({name: table[name] for name in uses}, name="data")
         names = LayeredMapping(columns, self.context(), TRANSFORMS)
         try:
             with np.errstate(all="ignore"):
-                values = stateful_eval(factor.expr, names, None, state, None)
+                values = stateful_eval(expression, names, None, state, None)
         except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
-            raise ValueError(f"Cannot evaluate {factor.expr}: {error}") from error
+            raise ValueError(f"Cannot evaluate {expression}: {error}") from error
         return getattr(values, "__wrapped__", values)
 
 
@@ -216,7 +265,9 @@ class FormulaEncoder:
     def _materialise(self, spec: ModelSpec, table: pd.DataFrame) -> tuple[Floats, ModelSpec]:
         try:
             with np.errstate(all="ignore"):
-                matrix = spec.get_model_matrix(table, context=self._scope.context())
+                matrix = spec.get_model_matrix(
+                    self._scope.for_expressions(table), context=self._scope.context()
+                )
         except FormulaicError as error:
             raise ValueError(str(error)) from error
         except TypeError as error:
@@ -250,6 +301,11 @@ class FormulaEncoder:
                 )
             values = self._scope.evaluate(factor, table, self._spec.transform_state)
             seen = pd.Series(pd.Series(values).unique())
+            if seen.hasnans and _is_computed(factor):
+                raise ValueError(
+                    f"{factor.expr} gives no level for a row where no input is missing. Remove "
+                    "such rows, or change the term."
+                )
             _refuse_unseen(factor.expr, seen[~seen.isin(state.levels)], state.levels)
 
     def _describe_references(self) -> dict[str, str]:
@@ -268,8 +324,13 @@ class FormulaEncoder:
     @cached_property
     def _is_row_by_row(self) -> bool:
         """Whether training rows, each encoded alone, come out as they did together."""
-        rows = {0, len(self.X) - 1, *self.X.argmin(axis=0), *self.X.argmax(axis=0)}
-        for row in sorted(rows)[:: max(1, len(rows) // 4)]:
+        # Each computed term's own extremes: I(x > x.quantile(0.99)) shows itself in no other row.
+        probes = [] if self.offsets is None else [self.offsets]
+        for term, columns in self._spec.term_indices.items():
+            if any(map(_is_computed, term.factors)):
+                probes.append(self.X[:, columns] @ np.linspace(1, 2, len(columns)))
+        extremes = {int(row) for probe in probes for row in (probe.argmin(), probe.argmax())}
+        for row in sorted(extremes | {0, len(self.X) - 1}):
             table = self._table[row : row + 1].reset_index(drop=True)
             try:
                 X, offsets = self._materialise(self._spec, table)[0], self._offsets(table)
@@ -280,6 +341,10 @@ class FormulaEncoder:
             if self.offsets is not None and not np.allclose(offsets, self.offsets[row]):  # type: ignore[arg-type]
                 return False
         return True
+
+
+def _is_computed(factor: Factor) -> bool:
+    return factor.eval_method is Factor.EvalMethod.PYTHON and category_column(factor) is None
 
 
 def _reference_first(state: Any) -> list[Any]:

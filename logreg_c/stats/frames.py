@@ -1,6 +1,7 @@
 """Read tables and columns in which values may be missing."""
 
 import difflib
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -8,7 +9,7 @@ import numpy as np
 import pandas as pd
 from pandas.api.types import infer_dtype
 
-from logreg_c._input.features import Features
+from logreg_c._input.features import Features, is_dask
 from logreg_c._input.numbers import as_array, as_float64
 from logreg_c.stats.sample import Floats, Mask
 
@@ -26,7 +27,8 @@ def as_frame(data: Any) -> pd.DataFrame:
         return pd.DataFrame({column.name: _from_polars(column) for column in data})
     if hasattr(data, "to_pandas"):
         return data.to_pandas()
-    raise TypeError(f"A formula needs a DataFrame or a dict of columns, not {type(data).__name__}.")
+    given = "a Dask collection; pass data.compute()" if is_dask(data) else type(data).__name__
+    raise TypeError(f"A formula needs a DataFrame or a dict of columns, not {given}.")
 
 
 def _from_polars(column: Any) -> Any:
@@ -43,8 +45,8 @@ def require_columns(frame: pd.DataFrame, names: list[str]) -> None:
         if name not in labels:
             close = difflib.get_close_matches(name, map(str, labels), n=1)
             hint = f" Did you mean {close[0]!r}?" if close else ""
-            if any(str(label).startswith((f"{name}.", f"{name} ")) for label in labels):
-                hint = " In a formula, put a name with dots or spaces in `backticks`."
+            if whole := [label for label in labels if name in re.split("[-. ]", str(label))]:
+                hint = f" In a formula, put a name such as `{whole[0]}` in backticks."
             raise ValueError(f"The data has no column {name!r}.{hint}")
 
 
@@ -106,7 +108,8 @@ def as_matrix(
     data: Any, expected: list[str] | None = None
 ) -> tuple[Floats, list[str] | None, Mask, pd.Index | None]:
     """A copy of X after a column of ones, its column names, its complete rows and its index."""
-    if expected is not None and hasattr(data, "columns"):
+    is_row = isinstance(data, pd.Series) and expected is not None and expected[0] in data.index
+    if expected is not None and (is_row or isinstance(data, Mapping) or hasattr(data, "columns")):
         data = as_frame(data)
         require_columns(data, expected)
         data = data[expected]

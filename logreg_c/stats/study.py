@@ -32,8 +32,16 @@ def from_formula(
     named = [value for value in options.values() if isinstance(value, str)]
     require_columns(frame, named)
     parsed = parse(formula, [n for n in frame.columns if isinstance(n, str) and n not in named])
+    # formulaic ignores a minus before an unknown name, as in education-num.
+    require_columns(frame, [name for name in parsed.bare_names if name not in frame.columns])
+    if parsed.has_dot and (unnamed := [n for n in frame.columns if not isinstance(n, str)]):
+        raise ValueError(
+            f"The dot in a formula needs columns named by strings, but one is {unnamed[0]!r}. "
+            "Use data.rename(columns=str)."
+        )
     scope = Scope(parsed.outcome + parsed.inputs, frame, caller)
     table, complete = scope.select(parsed.outcome + parsed.inputs, frame)
+    scope.refuse_sums_of_flags(parsed.outcome + parsed.inputs, table)
 
     columns = {name: frame[v] if isinstance(v, str) else v for name, v in options.items()}
     outcome, *failures = (

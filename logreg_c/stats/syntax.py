@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from formulaic import Formula, SimpleFormula
 from formulaic.errors import FormulaicError
 from formulaic.parser.algos import tokenize
-from formulaic.parser.types import Factor
+from formulaic.parser.types import Factor, Token
 from formulaic.utils.code import sanitize_variable_names
 
 _QUOTED = re.compile(r"""("[^"]*"|'[^']*'|`[^`]*`)""")
@@ -24,6 +24,16 @@ _REFUSED_CALLS = {
     "cbind": "cbind(successes, failures) belongs on the left of ~",
     "offset": "offset(x) must be a term of its own",
 }
+# Sought, in order, in a formula that cannot be read and in the parser's complaint.
+_RESPELLINGS = {
+    r"\bis\.na\(": "For is.na(x), write I(x.isna()).",
+    r"\bas\.(numeric|integer)\(": "For as.numeric(x), write I(1 * x).",
+    r"%in%": "For x %in% c(1, 2), write I(x.isin([1, 2])).",
+    r"%%|%/%": "For %% and %/%, write % and //, inside I().",
+    r"&&|\|\|": "For && and ||, write & and |, as in I((x > 0) & (z > 0)).",
+    r"!(?!=)": "For !x, write I(x == 0).",
+    r"Unknown operator '[<>=]": "Put a comparison in I(), as in I(x > 0).",
+}
 
 
 @dataclass(frozen=True)
@@ -33,6 +43,8 @@ class ParsedFormula:
     outcome: list[Factor]  # one, or successes and failures
     terms: SimpleFormula
     offsets: list[Factor]
+    bare_names: list[str]  # those that a minus takes out too
+    has_dot: bool
 
     @property
     def inputs(self) -> list[Factor]:
@@ -52,11 +64,16 @@ def parse(formula: str, available: Iterable[str]) -> ParsedFormula:
     """Split `outcome ~ terms`; a dot stands for the `available` columns."""
     text = translate(formula)
     try:
-        _refuse_misread_operators(text)
+        tokens = list(tokenize(text))
+        _refuse_misread_operators(tokens)
         parsed = Formula(text, _context={"__formulaic_variables_available__": list(available)})
     except (FormulaicError, SyntaxError) as error:
         reason = str(error).splitlines()[0]
-        raise ValueError(f"Cannot read the formula {formula!r}: {reason}") from error
+        code = f"{_QUOTED.sub('x', text)} {reason}"
+        advice = next((f" {new}" for old, new in _RESPELLINGS.items() if re.search(old, code)), "")
+        raise ValueError(
+            f"Cannot read the formula {formula!r}: {reason.rstrip('.')}.{advice}"
+        ) from error
     if not hasattr(parsed, "lhs") or len(parsed.lhs) != 1 or len(parsed.lhs[0].factors) != 1:
         raise ValueError(f"The formula needs one outcome, as in 'y ~ x'; got {formula!r}.")
 
@@ -68,7 +85,9 @@ def parse(formula: str, available: Iterable[str]) -> ParsedFormula:
         offsets += offset
         if not offset:
             terms.append(term)
-    return ParsedFormula(outcome, SimpleFormula(terms), offsets)
+    names = [token.token for token in tokens if token.kind is Token.Kind.NAME]
+    has_dot = any(token.token == "." for token in tokens)
+    return ParsedFormula(outcome, SimpleFormula(terms), offsets, names, has_dot)
 
 
 def names_in(factor: Factor) -> list[str]:
@@ -99,6 +118,22 @@ def category_column(factor: Factor) -> str | None:
     return None
 
 
+def summands(factor: Factor) -> list[list[Factor]]:
+    """The operands of each +, - and negation in a factor, innermost first."""
+    if factor.eval_method is not Factor.EvalMethod.PYTHON:
+        return []
+    tree, aliases = _tree(factor.expr)
+    _restore_names(tree, aliases)
+    found = []
+    for node in ast.walk(tree):
+        match node:
+            case ast.BinOp(left, ast.Add() | ast.Sub(), right):
+                found.append([_as_factor(left), _as_factor(right)])
+            case ast.UnaryOp(ast.USub(), operand):
+                found.append([_as_factor(operand)])
+    return found[::-1]
+
+
 def refuse_r_function(name: str, factor: Factor) -> None:
     """Give our spelling, if `name` is a function of R's that `factor` calls."""
     if name in _REFUSED_CALLS and re.search(rf"(?<![\w.]){name}\(", factor.expr):
@@ -120,14 +155,40 @@ def _arguments(factor: Factor, function: str, count: int) -> list[Factor]:
         return []
     if len(call.args) != count or call.keywords:
         raise ValueError(f"{function}() takes {count} unnamed argument(s); got {factor.expr}.")
-    for node in ast.walk(call):
+    _restore_names(call, aliases)
+    return [_as_factor(argument) for argument in call.args]
+
+
+def _restore_names(tree: ast.expr, aliases: dict[str, str]) -> None:
+    for node in ast.walk(tree):
         if isinstance(node, ast.Name) and aliases.get(node.id, node.id) != node.id:
             node.id = f"`{aliases[node.id]}`"
-    return [Factor(ast.unparse(argument), eval_method="python") for argument in call.args]
 
 
-def _refuse_misread_operators(text: str) -> None:
-    tokens = list(tokenize(text))
+def _as_factor(node: ast.expr) -> Factor:
+    return Factor(ast.unparse(node), eval_method="python")
+
+
+def _refuse_bare_comparisons(expression: str) -> None:
+    """R reads `x > 1 & z` as `(x > 1) & z`, and Python as `x > (1 & z)`."""
+    for node in ast.walk(_tree(expression.strip())[0]):
+        if not isinstance(node, ast.Compare):
+            continue
+        # An operand in parentheses does not reach the end of the comparison.
+        bare = node.comparators[:-1]
+        bare += [node.left] * (node.left.col_offset == node.col_offset)
+        bare += node.comparators[-1:] * (node.comparators[-1].end_col_offset == node.end_col_offset)
+        if any(isinstance(getattr(part, "op", None), ast.BitAnd | ast.BitOr) for part in bare):
+            raise ValueError(
+                f"In {expression}, & and | would act before the comparisons. Put each comparison "
+                "in parentheses, as in I((x > 0) & (z > 0))."
+            )
+
+
+def _refuse_misread_operators(tokens: list[Token]) -> None:
+    for token in tokens:
+        if token.kind is Token.Kind.PYTHON:
+            _refuse_bare_comparisons(token.token)
     for before, token in zip(tokens, tokens[1:]):
         if token.token == "**" and before.token != ".":
             if before.token != ")":
