@@ -56,6 +56,7 @@ class RegularizationPath:
         self._points = points
         self._template = template
         self._uses_offset = data.has_offsets
+        self._total_weight = data.rows().total_weight
 
     @cached_property
     def coefs(self) -> Floats:
@@ -105,6 +106,7 @@ class RegularizationPath:
             point.coef(), intercept, self.classes, self.feature_names, self._uses_offset
         )
         model.n_iter_ = np.array([point.n_iter], dtype=np.int32)
+        model.solver_, model.n_samples_seen_ = point.solver, self._total_weight
         return model
 
     def __repr__(self) -> str:

@@ -14,11 +14,20 @@ from logreg_c._training import Options, solve
 class Point:
     """One fit. Mostly zero coefficients are kept as their non-zeros and the positions of those."""
 
-    __slots__ = ("intercept", "loss", "n_iter", "n_nonzero", "positions", "shape", "values")
+    __slots__ = (
+        "intercept",
+        "loss",
+        "n_iter",
+        "n_nonzero",
+        "positions",
+        "shape",
+        "solver",
+        "values",
+    )
 
     def __init__(self, result: Result) -> None:
         self.intercept, self.loss, self.n_iter = result.intercept, result.loss, result.n_iter
-        self.shape = result.coef.shape
+        self.shape, self.solver = result.coef.shape, result.solver
         flat = result.coef.ravel(order="F")  # The core's own order, so this does not copy.
         positions = (flat != 0).nonzero()[0]
         self.n_nonzero = len(positions)

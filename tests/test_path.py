@@ -122,6 +122,15 @@ def test_a_point_becomes_an_estimator():
     assert_allclose(model.fit(table, labels).predict_proba(table), p, atol=2e-3)
 
 
+def test_a_stream_carries_on_from_a_point_as_from_a_fit():
+    point = regularization_path(X, y, 0.0, Cs=[1], tol=1e-8).model(0)
+    fit = LogisticRegression(tol=1e-8).fit(X, y)
+    assert (point.solver_, point.n_samples_seen_) == (fit.solver_, 200)
+    for model in (point, fit):
+        model.set_params(random_state=0).partial_fit(X[:100], 1 - y[:100])
+    assert_allclose(point.coef_, fit.coef_, atol=1e-6)
+
+
 def test_a_wide_lasso_path_is_stored_sparse():
     wide, labels = make_data(3, n_rows=30, n_features=2000)
     path = regularization_path(wide, labels, Cs=10)

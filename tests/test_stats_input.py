@@ -221,6 +221,11 @@ def test_text_can_be_filled_and_merged_in_a_formula(dtype):
     same_fit(merged, logit("y ~ x + I(group != 'b')", data))
 
 
+def test_the_estimator_knows_the_weight_behind_it():
+    model = logit("y ~ x", DATA, weights="count").to_estimator()
+    assert model.n_samples_seen_ == DATA["count"].sum()
+
+
 def test_one_row_can_be_given_by_name_to_a_model_of_X():
     result = logit(DATA[["x", "age"]], DATA.y)
     for row in (DATA.iloc[5], DATA.iloc[5].to_dict()):

@@ -29,4 +29,5 @@ def to_estimator(model: Model) -> LogisticRegression:
     names = np.array(encoder.columns[first:], dtype=object) if encoder.has_names else None
     coef, intercept = rows[:, first:].copy(), first * rows[:, 0]
     estimator._set_model(coef, intercept, classes[order], names, sample.offsets is not None)
+    estimator.n_samples_seen_ = sample.rows(sample.X).total_weight
     return estimator
