@@ -62,6 +62,15 @@ def test_the_first_coefficient_enters_at_the_second_point(X, y, options, l1_rati
     assert not penalised[0].any() and penalised[1].any()
 
 
+@pytest.mark.parametrize("n_points", [2, 3, 10, 1000])
+@both
+def test_any_grid_leaves_the_null_model_in_one_even_step(X, y, n_points):
+    path = regularization_path(X, y, Cs=n_points)
+    assert path.n_nonzero[0] == 0 and path.n_nonzero[1] >= 1
+    steps = np.diff(np.log(path.Cs))
+    assert_allclose(steps, steps[0])
+
+
 @pytest.mark.parametrize("l1_ratio", [0.0, 1.0])
 @pytest.mark.parametrize(
     "raw",
@@ -111,6 +120,15 @@ def test_a_point_becomes_an_estimator():
     assert_allclose(p, probabilities(X3, path.coefs[2], path.intercepts[2]))
     assert model.classes_.tolist() == ["a", "b", "c"]
     assert_allclose(model.fit(table, labels).predict_proba(table), p, atol=2e-3)
+
+
+def test_a_stream_carries_on_from_a_point_as_from_a_fit():
+    point = regularization_path(X, y, 0.0, Cs=[1], tol=1e-8).model(0)
+    fit = LogisticRegression(tol=1e-8).fit(X, y)
+    assert (point.solver_, point.n_samples_seen_) == (fit.solver_, 200)
+    for model in (point, fit):
+        model.set_params(random_state=0).partial_fit(X[:100], 1 - y[:100])
+    assert_allclose(point.coef_, fit.coef_, atol=1e-6)
 
 
 def test_a_wide_lasso_path_is_stored_sparse():
