@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn import get_config
-from sklearn.metrics import get_scorer, get_scorer_names
+from sklearn.metrics import get_scorer_names
 from sklearn.model_selection import check_cv
 from sklearn.utils.metadata_routing import UNUSED, MetadataRouter, MethodMapping, process_routing
 
@@ -18,7 +18,7 @@ from logreg_c._grid import as_grid
 from logreg_c._input.numbers import Floats
 from logreg_c._linear import LinearClassifier
 from logreg_c._parameters import check_parameters, is_unset, resolve_l1_ratios
-from logreg_c._scoring import OffsetBoundModel
+from logreg_c._scoring import OffsetBoundModel, scorer_for
 from logreg_c._search import (
     Fold,
     FoldFits,
@@ -251,7 +251,7 @@ class LogisticRegressionCV(LinearClassifier):
             model = OffsetBoundModel()
             model._set_model(*self._coefficients(), self.classes_, names, uses_offset=False)
             model.bound_offset = offset
-        return float(get_scorer(self.scoring)(model, X, y, **params))
+        return float(scorer_for(self.scoring, self.classes_)(model, X, y, **params))
 
     @property
     def coefs_paths_(self) -> Any:

@@ -47,7 +47,7 @@ def make_judge(
     if scoring in ("neg_log_loss", "accuracy"):
         return _compiled_judge(scoring, X, targets, len(data.classes), weights, offsets)
 
-    scorer = _knowing_all_classes(get_scorer(scoring), data.classes)
+    scorer = scorer_for(scoring, data.classes)
     y = data.classes[targets]
     model = OffsetBoundModel()
     model.bound_offset = offsets
@@ -90,8 +90,9 @@ def _take_rows(value: Any, rows: NDArray[np.intp], n_rows: int) -> Any:
     return np.asarray(value)[rows] if per_row and len(value) == n_rows else value
 
 
-def _knowing_all_classes(scorer: Any, classes: NDArray[Any]) -> Any:
-    """Tell a scorer's metric of every class, since the held-out rows may lack a rare one."""
+def scorer_for(scoring: Any, classes: NDArray[Any]) -> Any:
+    """A scorer whose metric knows every class, since the rows scored may lack a rare one."""
+    scorer = get_scorer(scoring)
     # scikit-learn has no public way to read a scorer's metric, or to add to its arguments.
     metric = getattr(scorer, "_score_func", None)
     accepted = inspect.signature(metric).parameters if metric else ()

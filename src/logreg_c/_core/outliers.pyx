@@ -4,26 +4,29 @@ Such a row is a wall: it holds two classes' coefficients together, with a curvat
 rounding loses the direction in which they could move as one. A solver then sees nothing to gain.
 """
 
-from logreg_c._core.penalty cimport l2_of, violation
+from libc.float cimport DBL_EPSILON
 
-cdef double MOST_SKEW = 1e9  # of a column's mean square over its squared mean size
+from logreg_c._core.penalty cimport l2_of, violation
 
 
 cdef list masked_features(Objective objective, Penalty penalty, Point point, double gap):
-    """The features that could still gain over `gap`. The point must be the last evaluated."""
-    cdef Py_ssize_t half = (objective.n_features + 1) * objective.width, j, at, score
-    cdef const double *moments
-    cdef double typical, slope
+    """The features that may be over `gap` from their best. The point must be the last evaluated."""
+    cdef Py_ssize_t n_scores = objective.n_scores, width = objective.width, feature, k, j
+    cdef const double *totals
     with nogil:
-        moments = objective.moments(True)
+        totals = objective.moments(True) + objective.n_features * width
+    cdef const double *squares = totals + width
+    cdef const double *sizes = squares + (objective.n_features + 1) * width
+    cdef double square, typical, slope
     features = set()
-    for j in range(objective.size - objective.n_scores):
-        score = j % objective.n_scores
-        at = j // objective.n_scores * objective.width + score
-        # The curvature if all values were of the mean size, which a wall hardly changes.
-        typical = moments[2 * half + at] ** 2 / moments[half - objective.width + score]
-        typical += l2_of(&penalty.terms, j)
-        slope = violation(&penalty.terms, j, point.theta[j], point.gradient[j])
-        if moments[half + at] > MOST_SKEW * typical and slope * slope > gap * typical:
-            features.add(j // objective.n_scores)
+    for feature in range(objective.n_features):
+        for k in range(n_scores):
+            j, square = feature * n_scores + k, squares[feature * width + k]
+            # The curvature if all values were of the mean size, which a wall hardly changes.
+            typical = sizes[feature * width + k] ** 2 / totals[k] + l2_of(&penalty.terms, j)
+            slope = violation(&penalty.terms, j, point.theta[j], point.gradient[j])
+            if DBL_EPSILON * square > typical and slope * slope > gap * typical:
+                features.add(feature)
+            if square * (DBL_EPSILON * point.theta[j]) ** 2 > gap:  # its last digit matters
+                features.add(feature)
     return sorted(features)

@@ -11,6 +11,11 @@ cdef struct Terms:
     const double *lower  # both null where there are no bounds
     const double *upper
 
+# What the features can still gain even if the loss is flat, as it is along collinear columns.
+cdef struct Gaps:
+    double by_ridge  # a bound
+    double by_lasso  # an estimate: the kinks of many variables act as a curvature of l1 / |x|
+
 
 @cython.final
 cdef class Penalty:
@@ -21,8 +26,9 @@ cdef class Penalty:
     cdef bint is_smooth(self) noexcept nogil
     cdef bint leaves_features_free(self) noexcept nogil
     cdef double apply(self, const double *theta, double *gradient) noexcept nogil
-    cdef double ridge_gap(self, const double *theta, const double *gradient) noexcept nogil
+    cdef Gaps gaps(self, const double *theta, const double *gradient) noexcept nogil
     cdef void centre_classes(self, double *vector) noexcept nogil
+    cdef void balance_classes(self, double *theta) noexcept nogil
     cdef Penalty restricted(self, const Py_ssize_t[::1] features)
 
 

@@ -4,7 +4,7 @@ cimport cython
 from libc.string cimport memcpy
 
 from logreg_c._core.memory cimport new_buffer
-from logreg_c._core.threads cimport over_range
+from logreg_c._core.threads cimport Sums, over_range
 
 
 cdef struct Visit:
@@ -30,11 +30,14 @@ cdef void apply_span(void *context, Py_ssize_t start, Py_ssize_t stop, double *s
 cdef void gap_span(void *context, Py_ssize_t start, Py_ssize_t stop, double *sums) noexcept nogil:
     cdef Visit v = (<Visit *>context)[0]
     cdef Py_ssize_t j
-    cdef double slope, gap = 0
+    cdef double slope, l1, l2, size, bound = 0, estimate = 0
     for j in range(start, stop):
         slope = violation(&v.terms, j, v.theta[j], v.out[j])
-        gap += slope * slope / (2 * l2_of(&v.terms, j)) if slope else 0
-    sums[0] = gap
+        if slope:
+            l1, l2, size = l1_of(&v.terms, j), l2_of(&v.terms, j), fabs(v.theta[j])
+            bound += slope * slope / (2 * l2)
+            estimate += slope * slope * size / (2 * (l1 + l2 * size)) if l1 else 0
+    sums[0], sums[1] = bound, estimate
 
 
 cdef void centre_span(
@@ -52,6 +55,43 @@ cdef void centre_span(
             mean /= v.n_scores
             for k in range(v.n_scores):
                 row[k] -= mean
+
+
+cdef bint shift_feature(
+    const Terms *terms, double *theta, Py_ssize_t first, Py_ssize_t stop, double way
+) noexcept nogil:
+    """Move a feature's coefficients together, if that lowers the penalty, up to the first kink."""
+    cdef Py_ssize_t j
+    cdef double slope = 0, scale = 0, curvature = 0, room = INFINITY
+    for j in range(first, stop):
+        slope += l1_of(terms, j) * (1 if way * theta[j] >= 0 else -1)
+        slope += way * l2_of(terms, j) * theta[j]
+        scale, curvature = scale + l1_of(terms, j), curvature + l2_of(terms, j)
+    if not slope < -1e-12 * scale < 0:
+        return False
+    for j in range(first, stop):
+        room = min(room, way * (limit_towards(terms, j, theta[j], way) - theta[j]))
+    cdef bint at_kink = curvature * room <= -slope
+    for j in range(first, stop):
+        theta[j] = bounded(terms, j, theta[j] + way * (room if at_kink else -slope / curvature))
+    return at_kink and room > 0
+
+
+cdef void balance_span(
+    void *context, Py_ssize_t start, Py_ssize_t stop, double *sums
+) noexcept nogil:
+    cdef Visit v = (<Visit *>context)[0]
+    cdef Py_ssize_t feature, first, j, moving
+    for feature in range(start, stop):
+        first, moving = feature * v.n_scores, 0
+        for j in range(first, first + v.n_scores):
+            moving += v.out[j] != 0
+        if 2 * moving <= v.n_scores and not v.terms.l2:  # zero is a median
+            continue
+        while moving and shift_feature(&v.terms, v.out, first, first + v.n_scores, 1):
+            pass
+        while moving and shift_feature(&v.terms, v.out, first, first + v.n_scores, -1):
+            pass
 
 
 cdef Buffer gathered(Buffer values, const Py_ssize_t[::1] features, Py_ssize_t n_scores):
@@ -98,16 +138,25 @@ cdef class Penalty:
         cdef Visit visit = Visit(self.terms, self.n_scores, theta, gradient)
         return over_range(apply_span, &visit, self.size, 4).of[0]
 
-    cdef double ridge_gap(self, const double *theta, const double *gradient) noexcept nogil:
-        """A bound on what the features can still gain, however they are correlated."""
+    cdef Gaps gaps(self, const double *theta, const double *gradient) noexcept nogil:
         cdef Visit visit = Visit(self.terms, self.n_scores, theta, <double *>gradient)
-        return over_range(gap_span, &visit, self.size - self.n_scores, 8).of[0]
+        cdef Sums sums = over_range(gap_span, &visit, self.size - self.n_scores, 8)
+        return Gaps(sums.of[0], sums.of[1])
 
     cdef void centre_classes(self, double *vector) noexcept nogil:
         """Remove what all classes share, where that raises no penalty."""
         cdef Visit visit = Visit(self.terms, self.n_scores, NULL, vector)
         if self.n_scores > 1:
             over_range(centre_span, &visit, self.size // self.n_scores, 3 * self.n_scores)
+
+    cdef void balance_classes(self, double *theta) noexcept nogil:
+        """Under L1, shift each feature in all classes to where its penalty is least.
+
+        No probability changes, so the loss has no curvature that would guide a solver there.
+        """
+        cdef Visit visit = Visit(self.terms, self.n_scores, NULL, theta)
+        if self.n_scores > 1 and self.terms.l1:
+            over_range(balance_span, &visit, self.size // self.n_scores - 1, 4 * self.n_scores)
 
     cdef Penalty restricted(self, const Py_ssize_t[::1] features):
         cdef Py_ssize_t k = self.n_scores

@@ -10,8 +10,9 @@ cdef class Minimiser:
     cdef Objective objective
     cdef Penalty penalty
     cdef str name
-    cdef bint rare_columns
+    cdef bint rare_columns, tried_coordinates
     cdef Solver solver
 
     cdef Solver first_solver(self)
+    cdef Solver next_solver(self)
     cdef int minimise(self, Point point, bint evaluated, Goal goal, Monitor monitor) except -1

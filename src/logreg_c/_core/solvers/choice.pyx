@@ -31,25 +31,34 @@ cdef class Minimiser:
         newton.may_hand_over = not exact
         return newton
 
+    cdef Solver next_solver(self):
+        """Under L1 or bounds: L-BFGS, unless it has just asked for something stronger."""
+        cdef Lbfgs lbfgs
+        if isinstance(self.solver, Lbfgs):
+            lbfgs = self.solver
+            if lbfgs.deserves_next_level():
+                return ProximalNewton(self.objective, self.penalty, False, self.rare_columns)
+            self.tried_coordinates = True
+            passes = min(max(lbfgs.steps_left(), 200), 500)
+            return CoordinateNewton(self.objective, self.penalty, passes * self.objective.pass_work)
+        lbfgs = Lbfgs(self.objective, self.penalty, False, self.rare_columns)
+        lbfgs.may_hand_over = self.solver.may_hand_over or isinstance(self.solver, CoordinateNewton)
+        lbfgs.may_try_coordinates = (
+            self.penalty.terms.l1 > 0 and has_cheap_columns(self.objective)
+            and not self.tried_coordinates
+        )
+        return lbfgs
+
     cdef int minimise(self, Point point, bint evaluated, Goal goal, Monitor monitor) except -1:
         """Move the point to the optimum, and return a Status."""
-        cdef int status, handovers = 0
+        cdef int status
         if not evaluated:
             with nogil:
                 point.evaluate(self.objective, self.penalty)
         if self.solver is None:
             self.solver = self.first_solver()
         while (status := self.solver.run(point, goal, monitor)) == OUTGROWN:
-            handovers += 1
-            if not isinstance(self.solver, ProximalNewton):
-                self.solver = ProximalNewton(self.objective, self.penalty, False, self.rare_columns)
-            elif has_cheap_columns(self.objective) and self.penalty.terms.l1:
-                self.solver = CoordinateNewton(self.objective, self.penalty)
-            else:
-                self.solver = Lbfgs(self.objective, self.penalty, False, self.rare_columns)
-            self.solver.may_hand_over = (
-                handovers == 1 and not isinstance(self.solver, ProximalNewton)
-            )
+            self.solver = self.next_solver()
         if isinstance(self.solver, Lbfgs):
             monitor.solver = "newton-cholesky" if (<Lbfgs>self.solver).exact else "lbfgs"
         else:

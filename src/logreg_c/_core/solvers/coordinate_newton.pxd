@@ -1,3 +1,4 @@
+from logreg_c._core.columns cimport Columns
 from logreg_c._core.memory cimport Buffer
 from logreg_c._core.objective cimport LossTask
 from logreg_c._core.solvers.loop cimport Solver
@@ -15,9 +16,7 @@ cdef class RowCurvatures(LossTask):
 
 
 cdef class CoordinateNewton(Solver):
-    cdef const double[::1] values
-    cdef const int[::1] row_numbers
-    cdef const Py_ssize_t[::1] starts
+    cdef Columns columns
     cdef RowCurvatures task
     cdef Buffer row_state, coordinate_space, order_space
     cdef Coordinate *coordinates
@@ -26,9 +25,11 @@ cdef class CoordinateNewton(Solver):
     cdef double *probabilities
     cdef double *changes
     cdef double *mean_changes
-    cdef double centre_slope, total_curvature, work
+    cdef double centre_slope, total_curvature, work, budget
     cdef bint confirming
 
+    cdef bint is_near(self, Py_ssize_t j, double share) noexcept nogil
+    cdef int gather_columns(self) except -1 nogil
     cdef int list_coordinates(self) except -1 nogil
     cdef void measure(self, Coordinate *c) noexcept nogil
     cdef double slope_of(self, const Coordinate *c) noexcept nogil

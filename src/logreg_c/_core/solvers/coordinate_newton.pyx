@@ -5,23 +5,22 @@ is mostly rare columns that nearly coincide. They are cheap, so each sweep is fo
 over the coordinates that gained most for their cost.
 """
 
-import numpy as np
-
 from libc.math cimport fabs
 from libc.string cimport memset
 
-from logreg_c._core.design cimport Block, Design, Sparse
-from logreg_c._core.kernels cimport Csr, index_at, simd, value_at
+from logreg_c._core.design cimport Block, Design
+from logreg_c._core.kernels cimport Csr, simd
 from logreg_c._core.memory cimport new_buffer
 from logreg_c._core.objective cimport Objective
 from logreg_c._core.penalty cimport Penalty, Terms, l1_change, l1_of, l2_of, proximal, violation
-from logreg_c._core.solvers.costs cimport Sampling, proximal_work
 from logreg_c._core.solvers.loop cimport Trust
 from logreg_c._core.sweep cimport Lane, RowData
 from logreg_c._core.threads cimport interrupted, over_range
 
 cdef double REACH = 4  # the most that one variable's step should move a score
 cdef double OVER_RELAXATION = 1.2
+# Shares of its L1 term. A zero with such a slope may move in this step; or in a later one.
+cdef double NEARLY = 0.9, LATER = 0.6
 cdef double OVERHEAD = 12  # of visiting a coordinate, in entries
 
 
@@ -47,35 +46,6 @@ cdef class RowCurvatures(LossTask):
                 self.out[k * self.n_rows + row] = weight * probability
 
 
-cdef int transpose(CoordinateNewton solver, Sparse design) except -1:
-    """Give the solver the design and a column of ones, as CSC."""
-    cdef Csr csr = design.csr
-    cdef Py_ssize_t n_entries = <Py_ssize_t>design.n_entries, n_features = design.n_features
-    cdef Py_ssize_t row, at, j
-    cdef double[::1] values = np.empty(n_entries + design.n_rows)
-    cdef int[::1] rows = np.empty(n_entries + design.n_rows, np.intc)
-    cdef Py_ssize_t[::1] ends = np.zeros(n_features + 3, np.intp)
-    with nogil:
-        for at in range(n_entries):
-            ends[index_at(csr.indices, csr.long_indices, at) + 2] += 1
-        for j in range(n_features):
-            ends[j + 2] += ends[j + 1]
-        for row in range(design.n_rows):
-            for at in range(
-                index_at(csr.indptr, csr.long_indices, row),
-                index_at(csr.indptr, csr.long_indices, row + 1),
-            ):
-                j = index_at(csr.indices, csr.long_indices, at) + 1
-                values[ends[j]], rows[ends[j]] = value_at(csr.data, csr.single, at), <int>row
-                ends[j] += 1
-            values[n_entries + row], rows[n_entries + row] = 1, <int>row
-            if row % 4096 == 0 and interrupted():
-                return -1
-        ends[n_features + 1] = n_entries + design.n_rows
-    solver.values, solver.row_numbers, solver.starts = values, rows, ends
-    return 0
-
-
 cdef void measure_span(
     void *solver, Py_ssize_t start, Py_ssize_t stop, double *sums
 ) noexcept nogil:
@@ -85,10 +55,13 @@ cdef void measure_span(
 
 
 cdef class CoordinateNewton(Solver):
-    def __init__(self, Objective objective, Penalty penalty):
+    """It is outgrown once a run has taken more work than its `budget`."""
+
+    def __init__(self, Objective objective, Penalty penalty, double budget):
         Solver.__init__(self, objective, penalty)
-        transpose(self, objective.rows.design)
-        self.n_rows, self.trust = objective.rows.n_rows, Trust(True, 0.2, 1e-2)
+        self.budget = budget
+        self.columns = Columns(objective.rows.design)
+        self.n_rows, self.trust = objective.rows.n_rows, Trust(True, 0.2, 1e-2, False)
         self.row_state, self.order_space = new_buffer(), new_buffer()
         self.coordinate_space = new_buffer()
         cdef Py_ssize_t each = self.n_rows * objective.n_scores
@@ -100,14 +73,32 @@ cdef class CoordinateNewton(Solver):
         self.task.out, self.task.probabilities = self.curvatures, self.probabilities
         self.task.n_rows, self.task.n_totals = self.n_rows, objective.width + 1
 
+    cdef bint is_near(self, Py_ssize_t j, double share) noexcept nogil:
+        cdef double least = share * l1_of(&self.penalty.terms, j)
+        return self.point.theta[j] != 0 or fabs(self.point.gradient[j]) >= least
+
+    cdef int gather_columns(self) except -1 nogil:
+        cdef Py_ssize_t n_scores = self.objective.n_scores, feature, j
+        cdef int *slots = self.columns.slots
+        for feature in range(self.objective.n_features):
+            slots[feature] = False
+            for j in range(feature * n_scores, (feature + 1) * n_scores):
+                slots[feature] |= self.is_near(j, LATER)
+        return self.columns.gather()
+
     cdef int list_coordinates(self) except -1 nogil:
         """Class by class, the variables that move or nearly do, each class's intercept first."""
-        cdef const Terms *terms = &self.penalty.terms
-        cdef double[::1] theta = self.point.theta, gradient = self.point.gradient
         cdef Py_ssize_t n_scores = self.objective.n_scores, n_features = self.objective.n_features
+        cdef const int *slots = self.columns.slots
         cdef Py_ssize_t count = 0, k, i, feature, j
+        cdef bint missing = not slots[n_features]
         for j in range(self.size):
-            count += theta[j] != 0 or fabs(gradient[j]) >= 0.9 * l1_of(terms, j)
+            if self.is_near(j, NEARLY):
+                count += 1
+                missing |= not slots[j // n_scores] and self.is_near(j, 1)
+        if missing:
+            self.gather_columns()
+        cdef const Py_ssize_t *starts = self.columns.starts
         self.coordinates = <Coordinate *>self.coordinate_space.resize(
             count * sizeof(Coordinate) // 8 + 1
         )
@@ -116,9 +107,10 @@ cdef class CoordinateNewton(Solver):
             for i in range(not self.objective.constant, n_features + 1):
                 feature = i - 1 if i else n_features
                 j = feature * n_scores + k
-                if theta[j] != 0 or fabs(gradient[j]) >= 0.9 * l1_of(terms, j):
+                if slots[feature] and self.is_near(j, NEARLY):
                     self.coordinates[self.n_coordinates] = Coordinate(
-                        j, k, self.starts[feature], self.starts[feature + 1], theta[j], 0, 0, 0, 0
+                        j, k, starts[slots[feature]], starts[slots[feature] + 1],
+                        self.point.theta[j], 0, 0, 0, 0,
                     )
                     self.n_coordinates += 1
         return 0
@@ -130,10 +122,10 @@ cdef class CoordinateNewton(Solver):
         cdef bint binary = self.objective.n_scores == 1
         cdef Py_ssize_t at = c.start, row, j = c.variable
         while at < c.end:
-            x, row = self.values[at], self.row_numbers[at]
+            x, row = self.columns.values[at], self.columns.rows[at]
             at += 1
-            while at < c.end and self.row_numbers[at] == row:  # repeats add up
-                x += self.values[at]
+            while at < c.end and self.columns.rows[at] == row:  # repeats add up
+                x += self.columns.values[at]
                 at += 1
             h = 1e-200 + (curvatures[row] if binary else curvatures[row] * (1 - probabilities[row]))
             first, size, second = first + h * x, size + h * fabs(x), second + h * x * x
@@ -152,8 +144,8 @@ cdef class CoordinateNewton(Solver):
         """Of the model's loss term, less its slope at the point."""
         cdef const double *changes = self.changes + c.score * self.n_rows
         cdef const double *curvatures = self.curvatures + c.score * self.n_rows
-        cdef const double *values = &self.values[0]
-        cdef const int *rows = &self.row_numbers[0]
+        cdef const double *values = self.columns.values
+        cdef const int *rows = self.columns.rows
         cdef double slope = 0
         cdef Py_ssize_t at, row
         cdef Csr column = Csr(values + c.start, rows + c.start, NULL, False, False)
@@ -173,8 +165,8 @@ cdef class CoordinateNewton(Solver):
         cdef double *mean_changes = self.mean_changes
         cdef const double *probabilities = self.probabilities + c.score * self.n_rows
         cdef const double *curvatures = self.curvatures
-        cdef const double *values = &self.values[0]
-        cdef const int *rows = &self.row_numbers[0]
+        cdef const double *values = self.columns.values
+        cdef const int *rows = self.columns.rows
         cdef Py_ssize_t at, row
         cdef double change
         if self.objective.n_scores == 1:
@@ -228,6 +220,10 @@ cdef class CoordinateNewton(Solver):
         cdef double first = 0, gain
         if self.progress.steps == 0:
             self.work = 0
+        self.work += 3 * self.objective.pass_work
+        if self.work > self.budget:
+            self.outgrown = True
+            return 0
         self.objective.prepare(self.task)
         self.objective.rows.run(self.task)
         memset(self.changes, 0, 8 * self.n_rows * (self.objective.n_scores + 1))
@@ -240,14 +236,8 @@ cdef class CoordinateNewton(Solver):
             self.centre_slope = gradient[intercept]
         self.list_coordinates()
         cdef Py_ssize_t count = self.n_coordinates
-        if (
-            self.may_hand_over
-            and self.work > 4 * proximal_work(self.objective, count, Sampling(1, True))
-        ):
-            self.outgrown = True
-            return 0
         over_range(
-            measure_span, <void *>self, count, 5 * self.objective.rows.design.n_entries / self.size
+            measure_span, <void *>self, count, 5 * self.columns.value_space.size / (count + 1.)
         )
         cdef Coordinate **order = <Coordinate **>self.order_space.resize(4 * count + 1)
         for i in range(count):

@@ -12,5 +12,5 @@ cdef class Diagonal:
     cdef Buffer means, inverses, unrestrained, extents, steepest, scratch
 
     cdef int build(self, bint centre, bint cautious) except -1 nogil
-    cdef void restrain(self, const double *slopes) noexcept nogil
+    cdef void restrain(self, const double *slopes, const double *theta) noexcept nogil
     cdef void solve(self, double *vector) noexcept nogil

@@ -8,7 +8,7 @@ cimport cython
 from libc.math cimport fabs
 
 from logreg_c._core.memory cimport new_buffer
-from logreg_c._core.penalty cimport Terms, l2_of
+from logreg_c._core.penalty cimport Terms, is_interior, l2_of
 from logreg_c._core.threads cimport assign, in_parallel, over_range, threads_for
 
 cdef double REACH = 2  # the most that one variable's step should move a score
@@ -43,9 +43,11 @@ cdef void build_span(void *context, Py_ssize_t start, Py_ssize_t stop, double *s
 
 
 cdef struct Restraint:
+    Terms terms
+    const double *theta  # null if every variable is always free
     const double *slopes
-    const double *extents
-    const double *unrestrained
+    const double *extents  # or null
+    double *unrestrained
     double *steepest
     double *inverses
 
@@ -54,10 +56,13 @@ cdef void restrain_span(
     void *context, Py_ssize_t start, Py_ssize_t stop, double *sums
 ) noexcept nogil:
     cdef Restraint r = (<Restraint *>context)[0]
+    cdef const double *source = r.inverses if r.extents else r.unrestrained
     cdef Py_ssize_t j
-    for j in range(start, stop):
+    for j in range(start, stop if r.extents else start):
         r.steepest[j] = max(0.7 * r.steepest[j] + 1e-280, fabs(r.slopes[j]))
         r.inverses[j] = min(r.unrestrained[j], REACH / (r.steepest[j] * r.extents[j] + 1e-300))
+    for j in range(start, stop if r.theta else start):
+        r.inverses[j] = source[j] if r.slopes[j] or is_interior(&r.terms, j, r.theta[j]) else 0
 
 
 cdef struct Solve:
@@ -113,21 +118,21 @@ cdef class Diagonal:
             job.inverses[size - n_scores + k] = 1 / curvature if curvature > 1e-300 else 1
         job.terms.l2 *= excess
         over_range(build_span, &job, job.n_features, 10 * n_scores)
-        if cautious:
+        if cautious or not self.penalty.is_smooth():
             assign(1, job.inverses, self.unrestrained.resize(size), size)
         return 0
 
-    cdef void restrain(self, const double *slopes) noexcept nogil:
+    cdef void restrain(self, const double *slopes, const double *theta) noexcept nogil:
         """Limit each variable's step, for these slopes and those just before.
 
         A rare column whose rows are all far from the boundary can have a slope but no curvature,
-        and Newton's step for it is absurd.
+        and Newton's step for it is absurd. Given theta, a variable held at a kink takes no step.
         """
         cdef Restraint job = Restraint(
-            slopes, self.extents.data, self.unrestrained.data, self.steepest.data,
-            self.inverses.data
+            self.penalty.terms, theta, slopes, self.extents.data, self.unrestrained.data,
+            self.steepest.data, self.inverses.data,
         )
-        if self.extents.size:
+        if job.extents or theta:
             over_range(restrain_span, &job, self.objective.size - self.objective.n_scores, 6)
 
     cdef void solve(self, double *vector) noexcept nogil:

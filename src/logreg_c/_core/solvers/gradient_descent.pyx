@@ -37,7 +37,7 @@ cdef class GradientDescent(Solver):
     def __init__(self, Objective objective, Penalty penalty):
         Solver.__init__(self, objective, penalty)
         self.diagonal = Diagonal(objective, penalty)
-        self.trust, self.most_steps = Trust(False, 0.1, 1e-7), 100_000
+        self.trust, self.most_steps = Trust(False, 0.7, 1e-7, False), 100_000
 
     cdef int rebuild(self) except -1 nogil:
         self.rate = 1
@@ -51,7 +51,7 @@ cdef class GradientDescent(Solver):
         cdef double alpha, moved
         cdef Py_ssize_t j
         self.decrement = 0
-        self.diagonal.restrain(self.find_slopes())
+        self.diagonal.restrain(self.find_slopes(), NULL)
         for j in range(self.size):
             alpha = self.rate * self.diagonal.inverses.data[j]
             moved = proximal(&self.penalty.terms, j, theta[j] - alpha * gradient[j], 1 / alpha)

@@ -7,10 +7,12 @@ cdef class Lbfgs(Solver):
     cdef Preconditioner preconditioner
     cdef Level level
     cdef Sampling sampling
-    cdef bint exact, smooth, has_overshot
+    cdef bint exact, smooth, has_overshot, may_try_coordinates
     cdef double[::1] scratch
     cdef double scale
 
     cdef double work_of(self, Level level) noexcept nogil
+    cdef double steps_left(self) noexcept nogil
     cdef bint deserves_next_level(self) noexcept nogil
+    cdef bint deserves_coordinates(self) noexcept nogil
     cdef bint sample_is_too_small(self) noexcept nogil

@@ -55,8 +55,14 @@ cdef class Lbfgs(Solver):
     cdef double work_of(self, Level level) noexcept nogil:
         return build_work(self.objective, level, self.size, self.sampling)
 
+    cdef double steps_left(self) noexcept nogil:
+        """At the recent rate."""
+        cdef double rate = contraction(&self.progress, self.decrement, self.progress.steps // 2)
+        cdef double goal = self.gap_allowed() * (1 if self.goal.rough else 1e-3)
+        return log(goal / self.decrement) / log(min(rate, 0.999))
+
     cdef bint deserves_next_level(self) noexcept nogil:
-        """Whether the steps still to come, at today's rate, cost more than a stronger model."""
+        """Whether the steps still to come cost more than a stronger model."""
         if (
             self.level == COUPLED or not (self.smooth or self.may_hand_over)
             or self.progress.steps < 8
@@ -66,14 +72,19 @@ cdef class Lbfgs(Solver):
         if not self.smooth:
             work = 2 * proximal_work(self.objective, 1.3 * self.n_free, self.sampling)
         cdef double spent = self.work_before_build + self.work_since_build
-        cdef double rate = min(
-            contraction(&self.progress, self.decrement, self.progress.steps // 2), 0.999
-        )
-        cdef double steps_left = log(1e-3 * self.gap_allowed() / self.decrement) / log(rate)
         if self.level == BLOCKS and work < INFINITY:
             spent /= 2
-        cdef double to_come = min(steps_left * self.objective.pass_work, 10 * spent)
+        cdef double to_come = min(self.steps_left() * self.objective.pass_work, 10 * spent)
         return spent > work / 3 and to_come > 3 * work
+
+    cdef bint deserves_coordinates(self) noexcept nogil:
+        """Coordinate descent untangles rare columns, and reads only the columns that move."""
+        cdef bint few = self.n_free < 0.3 * self.size
+        return (
+            self.may_try_coordinates and 20 * self.n_free > self.objective.rows.n_weighted
+            and self.progress.steps >= (8 if few else 30)
+            and self.steps_left() > (25 if few else 50)
+        )
 
     cdef bint sample_is_too_small(self) noexcept nogil:
         return (
@@ -90,7 +101,7 @@ cdef class Lbfgs(Solver):
             return self.drift > 1e-3
         if self.work_since_build == 0 and self.drift == 0:
             return False
-        if self.deserves_next_level() or self.sample_is_too_small():
+        if self.deserves_next_level() or self.deserves_coordinates() or self.sample_is_too_small():
             return True
         cdef double work = self.work_of(self.level)
         if self.level != COUPLED:
@@ -98,10 +109,11 @@ cdef class Lbfgs(Solver):
         return self.drift > 0.3 and self.is_slow() and self.work_since_build >= 0.4 * work
 
     cdef int rebuild(self) except -1 nogil:
-        if self.built and self.deserves_next_level():
-            if not self.smooth:
-                self.outgrown = True
+        if self.built and not self.smooth:
+            self.outgrown = self.deserves_next_level() or self.deserves_coordinates()
+            if self.outgrown:
                 return 0
+        elif self.built and self.deserves_next_level():
             self.level = BLOCKS if self.level == DIAGONAL else COUPLED
         elif self.built and self.sample_is_too_small():
             self.sampling.growth *= 4
@@ -113,11 +125,13 @@ cdef class Lbfgs(Solver):
         )
         if self.level == COUPLED:
             self.secants.count, self.scale = 0, 1
-            self.trust = Trust(True, 0, 1)
+            self.trust = Trust(True, 0, 1, True)
             if n_rows < self.objective.rows.n_weighted:
                 self.trust.least_rate = 0.3 if self.sampling.rare_columns else 0.05
         else:
-            self.trust = Trust(False, 0.1, 1e-7 if self.level == DIAGONAL and self.smooth else 1e-3)
+            self.trust = Trust(False, 0.1, 1e-3, self.level == BLOCKS)
+            if self.level == DIAGONAL and self.smooth:
+                self.trust.strictness = 1e-7
         if self.level != DIAGONAL and self.preconditioner.hessian.singular:
             self.trust.strictness = 1e-11
         return 0
@@ -127,7 +141,9 @@ cdef class Lbfgs(Solver):
         cdef const double *slopes = self.find_slopes()
         cdef Vectors vectors = Vectors(self.penalty.terms, &self.point.theta[0], slopes, step)
         if self.level == DIAGONAL:
-            self.preconditioner.diagonal.restrain(slopes)
+            self.preconditioner.diagonal.restrain(
+                slopes, NULL if self.smooth else &self.point.theta[0]
+            )
         self.secants.unwind(slopes, step)
         self.preconditioner.solve(step)
         self.decrement = self.secants.rewind(

@@ -5,6 +5,7 @@ from logreg_c._core.point cimport Point
 cdef struct Search:
     double longest  # in: the furthest that the step may be stretched
     bint stops_at_kinks  # in: no variable passes zero under L1
+    bint balances  # in: each trial has its classes balanced
     double length  # 0 if no length lowers the objective
     bint shortened
     double evaluations, probability_change, margin_change  # the changes sum over all trials

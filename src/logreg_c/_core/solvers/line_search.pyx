@@ -92,6 +92,8 @@ cdef int search_line(
         if attempt >= 30 and near.length:
             line.length = near.length
         over_range(place_trial, &line, step.shape[0], 3)
+        if search.balances:
+            penalty.balance_classes(line.trial)
         slope = slope_by(&line, point.gradient)
         if not slope * line.length < 1e-4 * noise:  # kinks bent the step uphill
             line.length, search.shortened = (near.length + line.length) / 2, True

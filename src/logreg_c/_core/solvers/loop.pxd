@@ -11,6 +11,7 @@ cdef struct Trust:
     bint steady  # it couples all variables, so that steps are nearly Newton's
     double least_rate  # no step is assumed to leave less than this share of the error
     double strictness  # the share of the gap allowed to its decrement, as it may miss curvature
+    bint sees_collinearity
 
 cdef enum Verdict:
     FAR
@@ -37,7 +38,7 @@ cdef class Solver:
     cdef double built_l2
     cdef double drift  # the most that any margin has moved since the model was built
     cdef double work_since_build, work_before_build
-    cdef bint built, may_hand_over, outgrown, stops_at_kinks
+    cdef bint built, may_hand_over, outgrown, stops_at_kinks, balances
 
     cdef int rebuild(self) except -1 nogil
     cdef bint rebuild_is_due(self) noexcept nogil
@@ -52,6 +53,7 @@ cdef class Solver:
     cdef int refresh(self) except -1 nogil
     cdef bint is_slow(self) noexcept nogil
     cdef double gap_allowed(self) noexcept nogil
+    cdef double share_of_gap(self, double share) noexcept nogil
     cdef Verdict judge(self) noexcept nogil
     cdef int give_up(self) noexcept nogil
     cdef bint finds_separation(self) except -1

@@ -6,7 +6,7 @@ A method supplies a model of the curvature (`rebuild`, `learn`) and its step (`p
 from libc.math cimport INFINITY, fabs, log
 
 from logreg_c._core.memory cimport zeros
-from logreg_c._core.penalty cimport Terms, violation
+from logreg_c._core.penalty cimport Gaps, Terms, violation
 from logreg_c._core.separation cimport one_sided_columns, separating_features
 from logreg_c._core.solvers.line_search cimport Search, search_line
 from logreg_c._core.solvers.monitor cimport CONVERGED, OUTGROWN, RUNNING, SEPARATED, STALLED
@@ -18,6 +18,8 @@ cdef double FRESH = 2.5
 # Under separation, or while one huge value hides the other rows, some margin moves by 1 at every
 # step however small the decrement is. A step that moves every margin less shows an optimum is near.
 cdef double SETTLED = 0.3
+# The share of the gap allowed to a model that is blind to collinearity, if nothing else vouches.
+cdef double BLIND = 1e-7
 
 
 cdef struct Slopes:
@@ -44,7 +46,7 @@ cdef class Solver:
         self.trial, self.step = Point(self.size), zeros(self.size)
         self.slopes = zeros(0 if penalty.is_smooth() else self.size)
         self.secants = Secants(self.size, objective.pass_work)
-        self.most_steps, self.longest = 20_000, 1
+        self.most_steps, self.longest, self.balances = 20_000, 1, True
 
     cdef int rebuild(self) except -1 nogil:
         """Model the curvature at the point, and set `trust`; or set `outgrown`."""
@@ -174,6 +176,11 @@ cdef class Solver:
         cdef double gain = max(value - self.point.loss, self.goal.baseline - value, 1e-15 * value)
         return self.goal.gap * min(value, 1000 * gain)
 
+    cdef double share_of_gap(self, double share) noexcept nogil:
+        """Of the gap allowed, but no less than rounding can reach."""
+        cdef double allowed = self.gap_allowed(), value = self.point.value
+        return max(allowed * share, min(allowed, 1e-17 * value), 1e-27 * value)
+
     cdef Verdict judge(self) noexcept nogil:
         cdef double allowed = self.gap_allowed(), value = self.point.value
         cdef Outlook left
@@ -193,11 +200,12 @@ cdef class Solver:
             )
             if left.gap > allowed / 2 or left.probability > self.goal.probability / 2:
                 return FAR
-        allowed = max(allowed * self.trust.strictness, min(allowed, 1e-17 * value), 1e-27 * value)
-        if self.drift <= FRESH and self.plain_decrement() <= allowed:
+        cdef double plain = self.plain_decrement() if self.drift <= FRESH else INFINITY
+        cdef bint small = plain <= self.share_of_gap(self.trust.strictness)
+        if small and (self.trust.sees_collinearity or plain <= self.share_of_gap(BLIND)):
             return CONFIRMED
-        cdef double bound = self.penalty.ridge_gap(&self.point.theta[0], &self.point.gradient[0])
-        if bound <= self.gap_allowed():
+        cdef Gaps gaps = self.penalty.gaps(&self.point.theta[0], &self.point.gradient[0])
+        if gaps.by_ridge <= allowed or (small and gaps.by_lasso <= allowed / 3):
             return CONFIRMED
         return UNCONFIRMED if self.drift <= FRESH else NEEDS_FRESH_MODEL
 
@@ -223,6 +231,7 @@ cdef class Solver:
         """False if no length of the step lowers the objective."""
         cdef Search search
         search.longest, search.stops_at_kinks = self.longest, self.stops_at_kinks
+        search.balances = self.balances
         search_line(self.objective, self.penalty, self.point, self.step, self.trial, &search)
         if search.length == 0:
             return False

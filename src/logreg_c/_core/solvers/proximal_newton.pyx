@@ -36,6 +36,7 @@ cdef class ProximalNewton(Solver):
         Solver.__init__(self, objective, penalty)
         self.hessian, self.quadratic = Hessian(objective, penalty), Quadratic()
         self.sampling, self.flags = Sampling(INFINITY if exact else 1, rare_columns), new_buffer()
+        self.balances = False  # its quadratic model does that, within the variables that it holds
         self.flags.resize(self.size // 8 + 1)
 
     cdef double work_of(self, Py_ssize_t size) noexcept nogil:
@@ -99,7 +100,7 @@ cdef class ProximalNewton(Solver):
         cdef double n_rows = hessian_rows(self.objective, COUPLED, size, self.sampling)
         self.hessian.build(True, n_rows, prefers_single(self.objective, size, n_rows))
         mirror(self.hessian.values.data, size)
-        self.trust, self.secants.count = Trust(True, 0, 1), 0
+        self.trust, self.secants.count = Trust(True, 0, 1, True), 0
         if n_rows < self.objective.rows.n_weighted:
             self.trust.least_rate = 0.3 if self.sampling.rare_columns else 0.05
         return 0

@@ -129,7 +129,7 @@ cdef class RowSpace(Minimiser):
         cdef Py_ssize_t first = self.objective.size - self.objective.n_scores, k, row
         cdef const double *weights = self.objective.rows.data.weights
         cdef double lightest = 1e300 if weights else 1
-        cdef double gap = self.penalty.ridge_gap(&point.theta[0], &point.gradient[0])
+        cdef double gap = self.penalty.gaps(&point.theta[0], &point.gradient[0]).by_ridge
         for k in range(self.objective.n_scores):
             gap += point.gradient[first + k] ** 2 / self.objective.curvature_totals.data[k]
         for row in range(self.objective.rows.n_rows if weights else 0):

@@ -7,7 +7,6 @@ from libc.math cimport INFINITY, fabs
 from logreg_c._core.memory cimport zeros
 from logreg_c._core.objective cimport Objective
 from logreg_c._core.penalty cimport Penalty, Terms, l1_of, violation
-from logreg_c._core.solvers.costs cimport has_cheap_columns
 from logreg_c._core.solvers.monitor cimport CONVERGED, Monitor
 from logreg_c._core.solvers.progress cimport Goal
 from logreg_c._core.threads cimport Sums, over_range
@@ -71,6 +70,10 @@ cdef class WorkingSet(Minimiser):
             self.exchange(point, True)
             self.inner.penalty.terms.l1 = self.penalty.terms.l1
             self.inner.penalty.terms.l2 = self.penalty.terms.l2
+            # Where the inner problem costs more than a check, the last digits wait for one.
+            rough.gap = 1e-6 if final else 1e-3
+            if missed and 30 * self.inner.objective.pass_work > self.objective.pass_work:
+                final = False
             status = self.inner.minimise(self.inner_point, False, goal if final else rough, monitor)
             self.exchange(point, False)
             with nogil:
@@ -103,6 +106,10 @@ cdef class WorkingSet(Minimiser):
         cdef Py_ssize_t count = self.n_moving + newcomers
         if count > n_features // 2:
             return False
+        # Sparse columns seldom stand in for each other, so with enough rows these will all enter.
+        if self.objective.rows.design.is_sparse and n_rows > n_features:
+            if self.n_violating > n_features // 2:
+                return False
         if not self.objective.rows.design.is_sparse and <double>count * n_rows > MOST_COPIED:
             return False
         urgency = np.asarray(self.urgency)
@@ -112,10 +119,7 @@ cdef class WorkingSet(Minimiser):
         features = np.flatnonzero(self.included)
         self.features, self.inner = features, None
         objective = Objective(self.objective.rows.restricted(features), self.objective.constant)
-        # Coordinate descent reads only the columns that move anyway, and each new set is costly.
-        cdef bint by_columns = has_cheap_columns(objective)
-        by_columns &= objective.n_scores == 1 and count > 300
-        if objective.pass_work > (0.25 if by_columns else 0.7) * self.objective.pass_work:
+        if objective.pass_work > 0.7 * self.objective.pass_work:
             return False
         self.inner = Minimiser(
             objective, self.penalty.restricted(features), self.name, self.rare_columns

@@ -1,0 +1,16 @@
+cimport cython
+
+from logreg_c._core.design cimport Sparse
+from logreg_c._core.memory cimport Buffer
+
+
+@cython.final
+cdef class Columns:
+    cdef Sparse design
+    cdef Buffer slot_space, start_space, value_space, row_space
+    cdef int *slots  # each feature's place, or 0 if it is not held. The ones come last.
+    cdef Py_ssize_t *starts  # of each place's entries
+    cdef double *values
+    cdef int *rows
+
+    cdef int gather(self) except -1 nogil
