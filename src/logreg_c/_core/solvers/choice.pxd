@@ -11,6 +11,7 @@ cdef class Minimiser:
     cdef Penalty penalty
     cdef str name
     cdef bint rare_columns, tried_coordinates
+    cdef bint needs_newton  # L-BFGS has proved slow, here or on a smaller part of the problem
     cdef Solver solver
 
     cdef Solver first_solver(self)

@@ -28,7 +28,7 @@ cdef class Minimiser:
         cdef ProximalNewton newton = ProximalNewton(
             self.objective, self.penalty, exact, self.rare_columns
         )
-        newton.may_hand_over = not exact
+        newton.may_hand_over, newton.discount = not exact, 0.2 if self.needs_newton else 1
         return newton
 
     cdef Solver next_solver(self):
@@ -37,6 +37,7 @@ cdef class Minimiser:
         if isinstance(self.solver, Lbfgs):
             lbfgs = self.solver
             if lbfgs.deserves_next_level():
+                self.needs_newton = True
                 return ProximalNewton(self.objective, self.penalty, False, self.rare_columns)
             self.tried_coordinates = True
             passes = min(max(lbfgs.steps_left(), 200), 500)

@@ -167,6 +167,8 @@ cdef class Lbfgs(Solver):
 
     cdef int learn(self) except -1 nogil:
         self.has_overshot |= self.length < 0.1 and self.progress.steps > 1
+        if not self.smooth and self.length < 1e-3:  # kinks have bent the step beyond use
+            self.secants.count = 0
         if self.add_secant() and self.level != COUPLED:
             assign(1, self.secants.change(0), &self.scratch[0], self.size)
             self.preconditioner.solve(&self.scratch[0])

@@ -205,7 +205,9 @@ cdef class Solver:
         if small and (self.trust.sees_collinearity or plain <= self.share_of_gap(BLIND)):
             return CONFIRMED
         cdef Gaps gaps = self.penalty.gaps(&self.point.theta[0], &self.point.gradient[0])
-        if gaps.by_ridge <= allowed or (small and gaps.by_lasso <= allowed / 3):
+        # A nearly flat direction may move just a few rows, and those by the root of the gap.
+        cdef double few_rows = 20 * self.goal.probability ** 2 / self.objective.rows.n_weighted
+        if gaps.by_ridge <= allowed or (small and gaps.by_lasso <= min(allowed / 3, few_rows)):
             return CONFIRMED
         return UNCONFIRMED if self.drift <= FRESH else NEEDS_FRESH_MODEL
 

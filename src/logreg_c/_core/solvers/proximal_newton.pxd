@@ -11,6 +11,7 @@ cdef class ProximalNewton(Solver):
     cdef Sampling sampling
     cdef Buffer flags
     cdef double model_decrement
+    cdef double discount  # on its work, in judging whether to hand over
 
     cdef Py_ssize_t choose_variables(self) except -1 nogil
     cdef bint misses_a_variable(self) noexcept nogil

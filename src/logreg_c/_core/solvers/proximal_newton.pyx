@@ -37,6 +37,7 @@ cdef class ProximalNewton(Solver):
         self.hessian, self.quadratic = Hessian(objective, penalty), Quadratic()
         self.sampling, self.flags = Sampling(INFINITY if exact else 1, rare_columns), new_buffer()
         self.balances = False  # its quadratic model does that, within the variables that it holds
+        self.discount = 1
         self.flags.resize(self.size // 8 + 1)
 
     cdef double work_of(self, Py_ssize_t size) noexcept nogil:
@@ -91,6 +92,7 @@ cdef class ProximalNewton(Solver):
             self.sampling.growth *= 4
         cdef Py_ssize_t size = self.choose_variables()
         cdef double work = proximal_work(self.objective, size, self.sampling)
+        work *= self.discount
         work *= 4 if has_cheap_columns(self.objective) else 0.5  # beside the other method's
         if work == INFINITY or (self.may_hand_over and not is_affordable(self.objective, work)):
             self.outgrown, self.built = True, False

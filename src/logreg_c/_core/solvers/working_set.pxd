@@ -12,5 +12,5 @@ cdef class WorkingSet(Minimiser):
     cdef Py_ssize_t n_moving, n_violating
 
     cdef Py_ssize_t rank_features(self, Point point) noexcept
-    cdef bint choose_features(self, bint keep) except -1
+    cdef bint choose_features(self, bint keep, bint everyone) except -1
     cdef void exchange(self, Point point, bint inward) noexcept

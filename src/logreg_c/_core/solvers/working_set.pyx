@@ -58,21 +58,25 @@ cdef class WorkingSet(Minimiser):
         cdef int status, rounds = 0
         if self.abandoned:
             return Minimiser.minimise(self, point, evaluated, goal, monitor)
-        cdef Py_ssize_t missed = self.rank_features(point)
+        cdef Py_ssize_t missed = self.rank_features(point), steps_before = -1
         cdef bint final
         while True:
             final = True
             if missed or self.inner is None:
-                if not self.choose_features(keep=rounds > 8):
+                if not self.choose_features(rounds > 8, everyone=monitor.n_iter == steps_before):
                     self.abandoned, self.inner, self.inner_point = True, None, None
                     return Minimiser.minimise(self, point, evaluated, goal, monitor)
                 final = self.n_moving + self.n_violating <= self.features.shape[0]
             self.exchange(point, True)
+            steps_before = monitor.n_iter
             self.inner.penalty.terms.l1 = self.penalty.terms.l1
             self.inner.penalty.terms.l2 = self.penalty.terms.l2
             # Where the inner problem costs more than a check, the last digits wait for one.
             rough.gap = 1e-6 if final else 1e-3
-            if missed and 30 * self.inner.objective.pass_work > self.objective.pass_work:
+            if (
+                missed and not self.needs_newton
+                and 30 * self.inner.objective.pass_work > self.objective.pass_work
+            ):
                 final = False
             status = self.inner.minimise(self.inner_point, False, goal if final else rough, monitor)
             self.exchange(point, False)
@@ -96,14 +100,17 @@ cdef class WorkingSet(Minimiser):
         self.n_moving, self.n_violating = <Py_ssize_t>counts.of[0], <Py_ssize_t>counts.of[1]
         return <Py_ssize_t>counts.of[2]
 
-    cdef bint choose_features(self, bint keep) except -1:
-        """Set up the inner problem. False if it would be so large that a copy does not pay."""
+    cdef bint choose_features(self, bint keep, bint everyone) except -1:
+        """Set up the inner problem. False if it would be so large that a copy does not pay.
+
+        After a round with no step the ranking is the same, so `everyone` that should move enters.
+        """
         cdef Py_ssize_t n_features = self.objective.n_features, n_rows = self.objective.rows.n_rows
         cdef Py_ssize_t least = max(48, min(n_rows, n_features) // 16)
         cdef Py_ssize_t newcomers = min(
             max(least, self.n_moving), self.n_violating + max(32, self.n_moving // 4)
         )
-        cdef Py_ssize_t count = self.n_moving + newcomers
+        cdef Py_ssize_t count = self.n_moving + max(newcomers, everyone * self.n_violating)
         if count > n_features // 2:
             return False
         # Sparse columns seldom stand in for each other, so with enough rows these will all enter.
@@ -117,6 +124,7 @@ cdef class WorkingSet(Minimiser):
             self.included[:] = 0
         self.included[np.argpartition(urgency, -count)[n_features - count:]] = 1
         features = np.flatnonzero(self.included)
+        self.needs_newton |= self.inner is not None and self.inner.needs_newton
         self.features, self.inner = features, None
         objective = Objective(self.objective.rows.restricted(features), self.objective.constant)
         if objective.pass_work > 0.7 * self.objective.pass_work:
@@ -124,6 +132,7 @@ cdef class WorkingSet(Minimiser):
         self.inner = Minimiser(
             objective, self.penalty.restricted(features), self.name, self.rare_columns
         )
+        self.inner.needs_newton = self.needs_newton
         self.inner_point = Point(self.inner.objective.size)
         return True
 
