@@ -53,6 +53,8 @@ cdef class Gradient(LossTask):
         self.score(design, data, block, self.coef.data, lane.scores)
         if data.cache:
             previous = data.cache + block.start * self.width
+            if self.is_first:  # a new page that is read before it is written faults twice
+                memset(previous, 0, 8 * block.count * self.width)
         elif self.compares:
             previous = lane.earlier
             self.score(design, data, block, self.earlier.data, previous)
@@ -123,6 +125,7 @@ cdef class Objective:
         self.gradient_task.compares = (
             self.tracks_change and self.evaluated and not self.rows.data.cache
         )
+        self.gradient_task.is_first = not self.evaluated
         if self.gradient_task.compares:
             memcpy(
                 self.gradient_task.earlier.resize(padded_size), self.evaluated_point(),
