@@ -3,6 +3,7 @@
 import numpy as np
 import scipy.sparse as sp
 from optimality import make_data
+from sklearn.preprocessing import OneHotEncoder
 
 
 def mixed_units(rng, X, y):
@@ -80,6 +81,14 @@ def word_counts(n_rows, n_words, n_classes):
     y = np.arange(n_rows) % n_classes
     rates = np.exp(0.5 * rng.standard_normal((n_classes, n_words))) / np.arange(3, n_words + 3)
     return sp.csr_array(rng.multinomial(30, (rates / rates.sum(axis=1)[:, None])[y]) * 1.0), y
+
+
+def one_hot(n_rows, levels, n_classes):
+    """Each group of columns sums to one, as the intercept does. Most levels are rare."""
+    rng = np.random.default_rng(0)
+    X = OneHotEncoder().fit_transform((rng.random((n_rows, len(levels))) ** 2 * levels).astype(int))
+    scores = 0.5 * X @ rng.standard_normal((X.shape[1], n_classes))
+    return X, (scores + rng.gumbel(size=scores.shape)).argmax(axis=1)
 
 
 def problem(seed, kinds, n_rows, n_features, n_classes):

@@ -12,7 +12,7 @@ import sklearn
 from numpy.testing import assert_allclose, assert_array_equal
 from optimality import make_data, violation
 from sklearn import config_context, linear_model
-from sklearn.metrics import brier_score_loss, get_scorer, log_loss, make_scorer
+from sklearn.metrics import brier_score_loss, f1_score, get_scorer, log_loss, make_scorer
 from sklearn.model_selection import GroupKFold, KFold
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -244,3 +244,10 @@ def test_verbose_shows_a_bar(capsys):
 def test_a_bad_parameter_is_named(options, message):
     with pytest.raises(ValueError, match=message):
         search(**options).fit(X, y)
+
+
+def test_score_takes_the_second_class_as_positive_as_the_search_does():
+    X, y = make_data()
+    labels = np.array(["no", "yes"])[y]
+    model = LogisticRegressionCV(Cs=3, scoring="f1").fit(X, labels)
+    assert model.score(X, labels) == pytest.approx(f1_score(y, model.predict(X) == "yes"))

@@ -4,7 +4,7 @@ import awkward
 import numpy as np
 import pytest
 import scipy.sparse as sp
-from optimality import make_data
+from optimality import make_data, violation
 from reference import Truth, assert_promise, errors
 from sklearn.exceptions import ConvergenceWarning
 
@@ -93,6 +93,26 @@ def test_one_huge_value_on_either_side(label, sentinel, n_classes, penalty):
     X, y = make_data(n_classes, 300)
     X[7, 0], y[7] = sentinel, label
     check(X, y, **penalty)
+
+
+@pytest.mark.parametrize("l1_ratio", [0, 1])
+@pytest.mark.parametrize("n_classes", [3, 5])
+@pytest.mark.parametrize("sentinel", [1e12, 2.0**63, 3.4e38, 1e100])
+@pytest.mark.parametrize("label", [0, 1, 2])
+def test_a_value_too_huge_to_weigh_is_never_silently_wrong(label, sentinel, n_classes, l1_ratio):
+    """Past 1e9 the row is a mere constraint, so the optimal objective no longer changes."""
+    X, y = make_data(n_classes, 300)
+    X[7, 0], y[7] = 1e9, label
+    expected = check(X, y, l1_ratio=l1_ratio)
+    truth = Truth(expected, X, y)
+    best = truth.evaluate(truth.fitted)[0]
+    X[7, 0] = sentinel
+    try:
+        truth = Truth(LogisticRegression(l1_ratio=l1_ratio).fit(X, y), X, y)
+    except ConvergenceWarning as warning:
+        assert sentinel > 1e12 and "column 0" in str(warning)
+    else:
+        assert truth.evaluate(truth.fitted)[0] <= best * (1 + 1e-6)
 
 
 WEIGHTS = {
@@ -266,6 +286,36 @@ def test_l1_with_too_many_non_zeros_for_a_hessian(case):
         "bounds": {"lower_bounds": -0.5, "upper_bounds": 1},
     }
     check(inputs.get(case, X), y, C=30, l1_ratio=0.1, **options.get(case, {}))
+
+
+@pytest.mark.parametrize(
+    ("n_rows", "levels", "n_classes", "options"),
+    [
+        (80_000, [125, 29, 60, 1500, 4], 2, {"l1_ratio": 1}),
+        (20_000, [1400, 180], 3, {"C": 10, "l1_ratio": 1}),
+        (1200, [30, 60, 130], 10, {"C": 1e4, "l1_ratio": 1}),
+        (2500, [5, 100, 400], 10, {"C": 1e4, "l1_ratio": 0.5}),
+    ],
+    ids=str,
+)
+def test_l1_along_the_flat_directions_of_one_hot_columns(n_rows, levels, n_classes, options):
+    """Too large for the reference, so a tight fit stands in once its optimality is checked."""
+    X, y = awkward.one_hot(n_rows, levels, n_classes)
+    model, best = (LogisticRegression(tol=tol, **options).fit(X, y) for tol in (1e-4, 1e-6))
+    assert violation(X, y, best.coef_, best.intercept_, best.C, best.l1_ratio) < 1e-3
+    assert model.loss_curve_[-1] <= best.loss_curve_[-1] * (1 + 1e-6)
+    assert abs(model.predict_proba(X) - best.predict_proba(X)).max() <= 1e-3
+
+
+@two_and_many
+def test_a_working_set_grows_past_columns_that_tie(n_classes):
+    """Hundreds of columns, each in one row, all have the same slight reason to enter."""
+    rng = np.random.default_rng(0)
+    X = sp.csr_array((np.ones(1500), (np.arange(1500) // 5, np.arange(1500))), (300, 20_000))
+    y = rng.permutation(300) % n_classes
+    model = LogisticRegression(C=0.52 / (1 - 1 / n_classes), l1_ratio=0.5).fit(X, y)
+    assert np.count_nonzero(model.coef_) == 1500
+    assert violation(X, y, model.coef_, model.intercept_, model.C, 0.5) < 1e-3
 
 
 @two_and_many

@@ -11,7 +11,7 @@ from libc.math cimport INFINITY, fabs, isfinite, isnan, log
 
 from logreg_c._core.memory cimport Buffer, new_buffer, zeros
 from logreg_c._core.objective cimport Objective
-from logreg_c._core.outliers cimport masked_features
+from logreg_c._core.outliers cimport masked_features, outlying_features
 from logreg_c._core.penalty cimport Penalty, Terms, bounded, is_interior, l1_of, l2_of, violation
 from logreg_c._core.point cimport Point
 from logreg_c._core.rows cimport Rows
@@ -159,7 +159,9 @@ cdef class Problem:
         ):
             goal.gap = min(goal.gap, 1e-17)
         cdef int status = self.minimiser.minimise(self.point, not resumes, goal, monitor)
-        if status == STALLED or (status == CONVERGED and self.may_be_masked(monitor, start)):
+        if status == STALLED:
+            monitor.columns = outlying_features(self.objective)
+        elif status == CONVERGED and self.may_be_masked(monitor, start):
             monitor.columns = masked_features(
                 self.objective, self.penalty, self.point, 1e-6 * self.point.value
             )
@@ -323,22 +325,23 @@ cdef class Problem:
     cdef Result result(self, int status, Monitor monitor):
         cdef Result result = Result.__new__(Result)
         cdef Py_ssize_t n_features = self.objective.n_features, n_scores = self.objective.n_scores
-        cdef Py_ssize_t j, k
-        cdef double shift, largest
+        cdef Py_ssize_t j, feature
+        cdef double shift
         values = np.empty((n_features + 1, n_scores))
         cdef double[:, ::1] theta = values
         assign(1, &self.point.theta[0], &theta[0, 0], self.objective.size)
         self.penalty.centre_classes(&theta[0, 0])
         result.columns = monitor.columns
-        for j in range(n_features):
-            largest = 0
-            for k in range(n_scores if self.centre.data[j] else 0):
-                shift = self.centre.data[j] * theta[j, k]
-                theta[n_features, k] -= shift
-                largest = max(largest, fabs(shift))
-            # The intercept must cancel this term, and its rounding then moves every score.
-            if largest > 2e12 and status == CONVERGED:
-                result.columns.append(j)
+        cdef const double *centre = self.centre.data
+        cdef const double *flat = &theta[0, 0]
+        for j in range(n_features * n_scores):
+            if flat[j] != 0:
+                feature = j // n_scores
+                shift = centre[feature] * flat[j]
+                theta[n_features, j % n_scores] -= shift
+                # The intercept must cancel this term, and its rounding then moves every score.
+                if fabs(shift) > 2e12 and status == CONVERGED and feature not in result.columns:
+                    result.columns.append(feature)
         result.status = IMPRECISE if status == CONVERGED and result.columns else status
         result.coef, result.intercept = values[:n_features].T, values[n_features].copy()
         result.n_iter, result.solver = monitor.n_iter, monitor.solver

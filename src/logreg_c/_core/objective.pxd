@@ -42,6 +42,7 @@ cdef class Objective:
     cdef Buffer curvature_totals
 
     cdef int evaluate(self, const double *theta, double *gradient) except -1 nogil
+    cdef void borrow_scores(self, Objective other) noexcept nogil
     cdef int prepare(self, LossTask task) except -1 nogil
     cdef const double *moments(self, bint with_sizes) except NULL nogil
     cdef double find_extents(self, double *extents) except -1 nogil

@@ -8,6 +8,7 @@ from libc.string cimport memcpy, memset
 from logreg_c._core.kernels cimport ABSOLUTE, PLAIN, SQUARE, LossBlock, simd
 from logreg_c._core.memory cimport new_buffer, zeros
 from logreg_c._core.sweep cimport copy_rows, pass_work
+from logreg_c._core.threads cimport assign
 
 
 cdef class LossTask(Task):
@@ -49,8 +50,11 @@ cdef class Gradient(LossTask):
         self, Design design, const RowData *data, Block *block, Lane *lane
     ) noexcept nogil:
         cdef double *previous = NULL
-        block.used_twice = True
-        self.score(design, data, block, self.coef.data, lane.scores)
+        block.used_twice = not self.from_cache
+        if self.from_cache:
+            memcpy(lane.scores, data.cache + block.start * self.width, 8 * block.count * self.width)
+        else:
+            self.score(design, data, block, self.coef.data, lane.scores)
         if data.cache:
             previous = data.cache + block.start * self.width
             if self.is_first:  # a new page that is read before it is written faults twice
@@ -125,7 +129,7 @@ cdef class Objective:
         self.gradient_task.compares = (
             self.tracks_change and self.evaluated and not self.rows.data.cache
         )
-        self.gradient_task.is_first = not self.evaluated
+        self.gradient_task.is_first = not (self.evaluated or self.gradient_task.from_cache)
         if self.gradient_task.compares:
             memcpy(
                 self.gradient_task.earlier.resize(padded_size), self.evaluated_point(),
@@ -140,8 +144,14 @@ cdef class Objective:
         self.loss = totals[padded_size + self.width]
         self.probability_change = self.rows.peaks[0] if self.evaluated else 1
         self.margin_change = self.rows.peaks[1] if self.evaluated else 1000
-        self.evaluated = True
+        self.evaluated, self.gradient_task.from_cache = True, False
         return 0
+
+    cdef void borrow_scores(self, Objective other) noexcept nogil:
+        """The next evaluation is of the model that `other` saw last, on fewer columns."""
+        if self.rows.data.cache and other.rows.data.cache:
+            assign(1, other.rows.data.cache, self.rows.data.cache, self.rows.cache.size)
+            self.gradient_task.from_cache, self.evaluated = True, False
 
     cdef double *evaluated_point(self) noexcept nogil:
         """The last theta, padded to `width`."""

@@ -4,3 +4,4 @@ from logreg_c._core.point cimport Point
 
 
 cdef list masked_features(Objective objective, Penalty penalty, Point point, double gap)
+cdef list outlying_features(Objective objective)

@@ -4,8 +4,11 @@ Such a row is a wall: it holds two classes' coefficients together, with a curvat
 rounding loses the direction in which they could move as one. A solver then sees nothing to gain.
 """
 
+import numpy as np
+
 from libc.float cimport DBL_EPSILON
 
+from logreg_c._core.memory cimport zeros
 from logreg_c._core.penalty cimport l2_of, violation
 
 
@@ -30,3 +33,12 @@ cdef list masked_features(Objective objective, Penalty penalty, Point point, dou
             if square * (DBL_EPSILON * point.theta[j]) ** 2 > gap:  # its last digit matters
                 features.add(feature)
     return sorted(features)
+
+
+cdef list outlying_features(Objective objective):
+    """Those with a value far beyond all that a few typical rows hold. They explain a stall."""
+    cdef double[::1] extents = zeros(objective.n_features + 1)
+    with nogil:
+        objective.find_extents(&extents[0])
+    usual = np.abs(objective.rows.typical_rows(9)).reshape(9, -1).max(axis=0)
+    return np.flatnonzero((usual > 0) & (np.asarray(extents) > 1e11 * usual)).tolist()

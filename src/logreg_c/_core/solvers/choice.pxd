@@ -11,7 +11,8 @@ cdef class Minimiser:
     cdef Penalty penalty
     cdef str name
     cdef bint rare_columns, tried_coordinates
-    cdef bint needs_newton  # L-BFGS has proved slow, here or on a smaller part of the problem
+    # L-BFGS has proved slow, here or on a smaller part of the problem.
+    cdef bint needs_newton, needs_coordinates
     cdef Solver solver
 
     cdef Solver first_solver(self)

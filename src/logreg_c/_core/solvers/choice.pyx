@@ -39,7 +39,7 @@ cdef class Minimiser:
             if lbfgs.deserves_next_level():
                 self.needs_newton = True
                 return ProximalNewton(self.objective, self.penalty, False, self.rare_columns)
-            self.tried_coordinates = True
+            self.tried_coordinates = self.needs_coordinates = True
             passes = min(max(lbfgs.steps_left(), 200), 500)
             return CoordinateNewton(self.objective, self.penalty, passes * self.objective.pass_work)
         lbfgs = Lbfgs(self.objective, self.penalty, False, self.rare_columns)
@@ -48,6 +48,7 @@ cdef class Minimiser:
             self.penalty.terms.l1 > 0 and has_cheap_columns(self.objective)
             and not self.tried_coordinates
         )
+        lbfgs.was_slow = self.needs_coordinates
         return lbfgs
 
     cdef int minimise(self, Point point, bint evaluated, Goal goal, Monitor monitor) except -1:

@@ -37,7 +37,7 @@ cdef class GradientDescent(Solver):
     def __init__(self, Objective objective, Penalty penalty):
         Solver.__init__(self, objective, penalty)
         self.diagonal = Diagonal(objective, penalty)
-        self.trust, self.most_steps = Trust(False, 0.7, 1e-7, False), 100_000
+        self.trust, self.most_steps = Trust(False, 0.1, 1e-7, False), 100_000
 
     cdef int rebuild(self) except -1 nogil:
         self.rate = 1

@@ -7,7 +7,7 @@ cdef class Lbfgs(Solver):
     cdef Preconditioner preconditioner
     cdef Level level
     cdef Sampling sampling
-    cdef bint exact, smooth, has_overshot, may_try_coordinates
+    cdef bint exact, smooth, has_overshot, may_try_coordinates, was_slow
     cdef double[::1] scratch
     cdef double scale
 

@@ -59,6 +59,8 @@ cdef class Lbfgs(Solver):
         """At the recent rate."""
         cdef double rate = contraction(&self.progress, self.decrement, self.progress.steps // 2)
         cdef double goal = self.gap_allowed() * (1 if self.goal.rough else 1e-3)
+        if not (self.smooth or self.goal.rough):
+            goal = min(goal, self.one_row_gap() / 20)
         return log(goal / self.decrement) / log(min(rate, 0.999))
 
     cdef bint deserves_next_level(self) noexcept nogil:
@@ -79,12 +81,11 @@ cdef class Lbfgs(Solver):
 
     cdef bint deserves_coordinates(self) noexcept nogil:
         """Coordinate descent untangles rare columns, and reads only the columns that move."""
-        cdef bint few = self.n_free < 0.3 * self.size
-        return (
-            self.may_try_coordinates and 20 * self.n_free > self.objective.rows.n_weighted
-            and self.progress.steps >= (8 if few else 30)
-            and self.steps_left() > (25 if few else 50)
-        )
+        if not self.may_try_coordinates or 20 * self.n_free < self.objective.rows.n_weighted:
+            return False
+        if self.was_slow or self.n_free < 0.3 * self.size:
+            return self.progress.steps >= 8 and self.steps_left() > 25
+        return self.progress.steps >= 8 and self.monitor.n_iter >= 30 and self.steps_left() > 40
 
     cdef bint sample_is_too_small(self) noexcept nogil:
         return (

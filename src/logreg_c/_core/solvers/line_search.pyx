@@ -1,8 +1,8 @@
 """Finds how far to go along a step: far enough to lower the objective and to meet its curvature."""
 
-from libc.math cimport INFINITY, isfinite, sqrt
+from libc.math cimport INFINITY, copysign, isfinite, sqrt
 
-from logreg_c._core.penalty cimport Terms, bounded, l1_change, limit_towards
+from logreg_c._core.penalty cimport Terms, bounded, l1_change, l1_of
 from logreg_c._core.threads cimport dot, over_range
 
 cdef double ROUNDING = 1e-13  # of the objective
@@ -24,14 +24,12 @@ cdef void place_trial(
 ) noexcept nogil:
     cdef Line line = (<Line *>context)[0]
     cdef Py_ssize_t j
-    cdef double limit
     for j in range(start, stop):
         line.trial[j] = line.theta[j] + line.length * line.step[j]
-    for j in range(start, start if line.smooth else stop):
-        if line.stops_at_kinks and line.step[j] != 0:
-            limit = limit_towards(&line.terms, j, line.theta[j], line.step[j])
-            if (line.trial[j] > limit) == (line.step[j] > 0):
-                line.trial[j] = limit
+    for j in range(start, stop if line.stops_at_kinks and line.terms.l1 else start):
+        if line.trial[j] * copysign(1, line.theta[j]) < 0 and line.theta[j] != 0:
+            line.trial[j] = 0 if l1_of(&line.terms, j) else line.trial[j]
+    for j in range(start, stop if line.terms.lower else start):
         line.trial[j] = bounded(&line.terms, j, line.trial[j])
 
 

@@ -100,6 +100,7 @@ cdef class Solver:
         cdef bint suspicious, far
         cdef Py_ssize_t next_test = 0, tests = 0, idle = 0
         cdef double least_value = INFINITY, least_decrement = INFINITY
+        cdef double least_fall = max(1e-4 * self.goal.gap, 1e-14)  # that counts as progress
         cdef Verdict verdict
         self.progress.margin_change = 0
         while True:
@@ -137,7 +138,10 @@ cdef class Solver:
                 return self.monitor.allowance()
 
             idle += 1
-            if self.point.value < least_value * (1 - 1e-10) or self.decrement < least_decrement / 2:
+            if (
+                self.point.value < least_value * (1 - least_fall)
+                or self.decrement < least_decrement / 2
+            ):
                 least_value, least_decrement, idle = self.point.value, self.decrement, 0
             if idle > (50 if not self.trust.steady else 300 if far else 10):
                 return self.give_up()
@@ -181,6 +185,10 @@ cdef class Solver:
         cdef double allowed = self.gap_allowed(), value = self.point.value
         return max(allowed * share, min(allowed, 1e-17 * value), 1e-27 * value)
 
+    cdef double one_row_gap(self) noexcept nogil:
+        """Within this gap, by Pinsker's inequality, no row of average weight is too far off."""
+        return 2 * self.goal.probability ** 2 / self.objective.rows.n_weighted
+
     cdef Verdict judge(self) noexcept nogil:
         cdef double allowed = self.gap_allowed(), value = self.point.value
         cdef Outlook left
@@ -205,10 +213,12 @@ cdef class Solver:
         if small and (self.trust.sees_collinearity or plain <= self.share_of_gap(BLIND)):
             return CONFIRMED
         cdef Gaps gaps = self.penalty.gaps(&self.point.theta[0], &self.point.gradient[0])
-        # A nearly flat direction may move just a few rows, and those by the root of the gap.
-        cdef double few_rows = 20 * self.goal.probability ** 2 / self.objective.rows.n_weighted
-        if gaps.by_ridge <= allowed or (small and gaps.by_lasso <= min(allowed / 3, few_rows)):
+        if gaps.by_ridge <= allowed:
             return CONFIRMED
+        # Two rare columns that nearly coincide move few rows, and those far for a tiny gap.
+        if small and gaps.by_lasso <= min(allowed / 3, 10 * self.one_row_gap()):
+            if plain <= self.one_row_gap() / (3 if self.trust.steady else 20):
+                return CONFIRMED
         return UNCONFIRMED if self.drift <= FRESH else NEEDS_FRESH_MODEL
 
     cdef int give_up(self) noexcept nogil:

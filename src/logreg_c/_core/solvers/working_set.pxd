@@ -1,5 +1,6 @@
 from logreg_c._core.point cimport Point
 from logreg_c._core.solvers.choice cimport Minimiser
+from logreg_c._core.threads cimport Span, Sums
 
 
 cdef class WorkingSet(Minimiser):
@@ -11,6 +12,8 @@ cdef class WorkingSet(Minimiser):
     cdef bint abandoned
     cdef Py_ssize_t n_moving, n_violating
 
-    cdef Py_ssize_t rank_features(self, Point point) noexcept
+    cdef Sums survey(self, Span function, Point point, Py_ssize_t count, double work) noexcept
+    cdef bint misses_a_feature(self, Point point) noexcept
+    cdef void rank_features(self, Point point) noexcept
     cdef bint choose_features(self, bint keep, bint everyone) except -1
     cdef void exchange(self, Point point, bint inward) noexcept

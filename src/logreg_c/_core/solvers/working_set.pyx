@@ -9,7 +9,7 @@ from logreg_c._core.objective cimport Objective
 from logreg_c._core.penalty cimport Penalty, Terms, l1_of, violation
 from logreg_c._core.solvers.monitor cimport CONVERGED, Monitor
 from logreg_c._core.solvers.progress cimport Goal
-from logreg_c._core.threads cimport Sums, over_range
+from logreg_c._core.threads cimport over_range
 
 cdef double MOST_COPIED = 2. ** 25  # dense values
 
@@ -26,24 +26,29 @@ cdef struct Ranking:
 cdef void rank_span(void *context, Py_ssize_t start, Py_ssize_t stop, double *sums) noexcept nogil:
     """Urgency is the slope over the L1 term: above 1, a zero should move. Non-zeros come first."""
     cdef Ranking r = (<Ranking *>context)[0]
-    cdef Py_ssize_t feature, j, moving = 0, violating = 0, missed = 0
+    cdef Py_ssize_t feature, j, moving = 0, violating = 0
     cdef double urgency, l1, ratio
     for feature in range(start, stop):
         urgency = 0
         for j in range(feature * r.n_scores, (feature + 1) * r.n_scores):
             l1 = l1_of(&r.terms, j)
             ratio = INFINITY if r.theta[j] != 0 or l1 == 0 else min(fabs(r.gradient[j]) / l1, 1e300)
-            if (
-                r.terms.lower and 1 < ratio < INFINITY
-                and violation(&r.terms, j, 0, r.gradient[j]) == 0
-            ):
-                ratio = 0  # held by a bound
+            if r.terms.lower and ratio < INFINITY and violation(&r.terms, j, 0, r.gradient[j]) == 0:
+                ratio = ratio if ratio <= 1 else 0  # held by a bound
             urgency = max(urgency, ratio)
         r.urgency[feature] = urgency
         moving += urgency == INFINITY
         violating += urgency > 1
-        missed += (urgency > 1) & (not r.included[feature])
-    sums[0], sums[1], sums[2] = moving, violating - moving, missed
+    sums[0], sums[1] = moving, violating - moving
+
+
+cdef void check_span(void *context, Py_ssize_t start, Py_ssize_t stop, double *sums) noexcept nogil:
+    """Counts the variables outside the set that should move."""
+    cdef Ranking r = (<Ranking *>context)[0]
+    cdef Py_ssize_t j
+    for j in range(start, stop):
+        if fabs(r.gradient[j]) > l1_of(&r.terms, j) and not r.included[j // r.n_scores]:
+            sums[0] += violation(&r.terms, j, r.theta[j], r.gradient[j]) != 0
 
 
 cdef class WorkingSet(Minimiser):
@@ -58,11 +63,12 @@ cdef class WorkingSet(Minimiser):
         cdef int status, rounds = 0
         if self.abandoned:
             return Minimiser.minimise(self, point, evaluated, goal, monitor)
-        cdef Py_ssize_t missed = self.rank_features(point), steps_before = -1
-        cdef bint final
+        cdef Py_ssize_t steps_before = -1
+        cdef bint final, missed = self.inner is None or self.misses_a_feature(point)
         while True:
             final = True
-            if missed or self.inner is None:
+            if missed:
+                self.rank_features(point)
                 if not self.choose_features(rounds > 8, everyone=monitor.n_iter == steps_before):
                     self.abandoned, self.inner, self.inner_point = True, None, None
                     return Minimiser.minimise(self, point, evaluated, goal, monitor)
@@ -74,31 +80,39 @@ cdef class WorkingSet(Minimiser):
             # Where the inner problem costs more than a check, the last digits wait for one.
             rough.gap = 1e-6 if final else 1e-3
             if (
-                missed and not self.needs_newton
+                evaluated and missed and not self.needs_newton
                 and 30 * self.inner.objective.pass_work > self.objective.pass_work
             ):
                 final = False
             status = self.inner.minimise(self.inner_point, False, goal if final else rough, monitor)
             self.exchange(point, False)
             with nogil:
+                self.objective.borrow_scores(self.inner.objective)
                 point.evaluate(self.objective, self.penalty)
             if status != CONVERGED:
                 monitor.columns = np.take(self.features, monitor.columns).tolist()
                 return status
-            missed, evaluated, rounds = self.rank_features(point), True, rounds + 1
+            missed, evaluated, rounds = self.misses_a_feature(point), True, rounds + 1
             if final and not missed:
                 return CONVERGED
 
-    cdef Py_ssize_t rank_features(self, Point point) noexcept:
-        """Returns how many features should move but are not in the set."""
+    cdef Sums survey(self, Span function, Point point, Py_ssize_t count, double work) noexcept:
         cdef const unsigned char[::1] included = self.included
         cdef Ranking job = Ranking(
             self.penalty.terms, &point.theta[0], &point.gradient[0], &included[0], &self.urgency[0],
             self.objective.n_scores,
         )
-        cdef Sums counts = over_range(rank_span, &job, self.objective.n_features, 8 * job.n_scores)
+        return over_range(function, &job, count, work)
+
+    cdef bint misses_a_feature(self, Point point) noexcept:
+        cdef Py_ssize_t count = self.objective.size - self.objective.n_scores
+        return self.survey(check_span, point, count, 3).of[0] > 0
+
+    cdef void rank_features(self, Point point) noexcept:
+        cdef Sums counts = self.survey(
+            rank_span, point, self.objective.n_features, 8 * self.objective.n_scores
+        )
         self.n_moving, self.n_violating = <Py_ssize_t>counts.of[0], <Py_ssize_t>counts.of[1]
-        return <Py_ssize_t>counts.of[2]
 
     cdef bint choose_features(self, bint keep, bint everyone) except -1:
         """Set up the inner problem. False if it would be so large that a copy does not pay.
@@ -124,7 +138,9 @@ cdef class WorkingSet(Minimiser):
             self.included[:] = 0
         self.included[np.argpartition(urgency, -count)[n_features - count:]] = 1
         features = np.flatnonzero(self.included)
-        self.needs_newton |= self.inner is not None and self.inner.needs_newton
+        if self.inner is not None:
+            self.needs_newton = self.inner.needs_newton
+            self.needs_coordinates = self.inner.needs_coordinates
         self.features, self.inner = features, None
         objective = Objective(self.objective.rows.restricted(features), self.objective.constant)
         if objective.pass_work > 0.7 * self.objective.pass_work:
@@ -133,6 +149,7 @@ cdef class WorkingSet(Minimiser):
             objective, self.penalty.restricted(features), self.name, self.rare_columns
         )
         self.inner.needs_newton = self.needs_newton
+        self.inner.needs_coordinates = self.needs_coordinates
         self.inner_point = Point(self.inner.objective.size)
         return True
 
