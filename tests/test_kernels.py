@@ -13,9 +13,10 @@ from optimality import make_data
 from logreg_c import LogisticRegression, sigmoid
 from logreg_c._core import kernels
 from logreg_c._core import predict as core
-from logreg_c._core.design import Dense, Sparse
+from logreg_c._core.dense import Dense
 from logreg_c._core.moments import column_deviations, derivatives
 from logreg_c._core.rows import Rows
+from logreg_c._core.sparse import Sparse
 
 WIDE = np.longdouble
 # (rows, features, classes)

@@ -4,7 +4,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from logreg_c._core.design import Design, Sparse
+from logreg_c._core.design import Design
+from logreg_c._core.sparse import Sparse
 
 READABLE: frozenset[np.dtype[Any]]
 

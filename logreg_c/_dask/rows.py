@@ -12,7 +12,7 @@ from dask.delayed import Delayed
 from numpy.typing import NDArray
 from threadpoolctl import ThreadpoolController
 
-from logreg_c._core.design import Dense
+from logreg_c._core.dense import Dense
 from logreg_c._core.remote import BlockRows, RemoteRows, count_of, sweep_block
 from logreg_c._core.rows import Rows
 from logreg_c._dask.blocks import attempt, call, compute, constant, raise_first

@@ -6,7 +6,7 @@ import numpy as np
 import scipy.sparse as sp
 from numpy.typing import NDArray
 
-from logreg_c._core.design import Dense
+from logreg_c._core.dense import Dense
 from logreg_c._core.remote import Count, count_of
 from logreg_c._core.rows import Rows
 from logreg_c._dask.blocks import (

@@ -7,8 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from logreg_c._core.conversion import Counts, Unconverted
-from logreg_c._core.design import Dense, Design, Sparse
+from logreg_c._core.dense import Dense
+from logreg_c._core.design import Design
 from logreg_c._core.errors import DataError
+from logreg_c._core.sparse import Sparse
 from logreg_c._input.frames import from_pandas, from_polars
 from logreg_c._input.numbers import (
     FLOAT32,

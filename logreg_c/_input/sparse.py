@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from logreg_c._core.design import Sparse
 from logreg_c._core.errors import DataError
+from logreg_c._core.sparse import Sparse
 from logreg_c._input.numbers import FLOAT32, FLOAT64, float_type, require_numeric
 
 _INTEGERS = (np.dtype(np.int32), np.dtype(np.int64))

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from logreg_c._core.design import Dense
+from logreg_c._core.dense import Dense
 from logreg_c._core.rows import Rows
 
 Floats = NDArray[np.float64]

@@ -24,19 +24,23 @@ INLINE vec row_weights(const lrc_block *b, ptrdiff_t at, ptrdiff_t n) {
     return b->unit * load(b->weights ? b->weights + at : ones, n);
 }
 
-INLINE void binary_rows(const lrc_block *b, tally *t, vec e, ptrdiff_t at, ptrdiff_t n) {
-    vec w = row_weights(b, at, n), y = load(b->targets + at, n);
-    vec z = WHERE(w > 0, load(b->scores + at, n), splat(0));
-    e = WHERE(w > 0, e, splat(1));
+/* Rows of equal weight share one logarithm: `odds` gathers the product of their 1 + e, less 1. */
+INLINE void binary_rows(const lrc_block *b, tally *t, vec *odds, ptrdiff_t at, ptrdiff_t n) {
+    vec w = odds ? splat(b->unit) : row_weights(b, at, n), y = load(b->targets + at, n);
+    vec z = load(b->scores + at, n), e = load(b->residuals + at, n);
+    if (!odds) z = WHERE(w > 0, z, splat(0)), e = WHERE(w > 0, e, splat(1));
     vec likelier = 1 / (1 + e), other = e * likelier, slope = likelier * other;
     vec against = WHERE(z > 0, 1 - y, y); /* the target's share in the less likely class */
     vec excess = w * (against * likelier - (1 - against) * other);
-    t->loss += w * (log1p_nonnegative(e) + WHERE(against > 0, against * magnitude(z), splat(0)));
+    t->loss += w * WHERE(against > 0, against * magnitude(z), splat(0));
+    if (odds) *odds = *odds * (1 + e) + e;
+    else t->loss += w * log1p_nonnegative(e);
     t->curvature += w * slope;
     store(b->residuals + at, WHERE(z > 0, excess, -excess), n);
     if (b->curvatures) store(b->curvatures + at, w * slope, n);
     if (b->previous) {
-        note_change(t, z, WHERE(w > 0, load(b->previous + at, n), z), slope);
+        vec earlier = load(b->previous + at, n);
+        note_change(t, z, odds ? earlier : WHERE(w > 0, earlier, z), slope);
         store(b->previous + at, z, n);
     }
 }
@@ -48,8 +52,14 @@ static void binary_loss(const lrc_block *block) {
 #define BODY(at, n) store(b.residuals + at, exp_nonpositive(-magnitude(load(b.scores + at, n))), n)
     EACH_VECTOR(b.count, BODY);
 #undef BODY
-#define BODY(at, n) binary_rows(&b, &t, load(b.residuals + at, n), at, n)
-    EACH_VECTOR(b.count, BODY);
+    ptrdiff_t done = 0;
+    while (!b.weights && done + LANES <= b.count) {
+        vec odds = splat(0); /* each row at most doubles it */
+        for (int i = 0; i < 512 && done + LANES <= b.count; i++, done += LANES) binary_rows(&b, &t, &odds, done, LANES);
+        t.loss += b.unit * log1p_nonnegative(odds);
+    }
+#define BODY(at, n) binary_rows(&b, &t, NULL, done + at, n)
+    EACH_VECTOR(b.count - done, BODY);
 #undef BODY
     *b.curvature_totals += fold(t.curvature, 0);
     report(&b, &t);

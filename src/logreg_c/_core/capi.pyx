@@ -20,7 +20,9 @@ from libc.stdint cimport INT32_MAX, int32_t, int64_t, uintptr_t
 from libc.stdio cimport snprintf
 
 from logreg_c cimport capi as c
-from logreg_c._core.design cimport Dense, Design, Sparse
+from logreg_c._core.dense cimport Dense
+from logreg_c._core.design cimport Design
+from logreg_c._core.sparse cimport Sparse
 from logreg_c._core.predict cimport (
     LABELS, LOG_PROBABILITIES, POSITIVE_PROBABILITY, PROBABILITIES, SCORES, predict_into,
 )

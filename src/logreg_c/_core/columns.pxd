@@ -1,7 +1,7 @@
 cimport cython
 
-from logreg_c._core.design cimport Sparse
 from logreg_c._core.memory cimport Buffer
+from logreg_c._core.sparse cimport Sparse
 
 
 @cython.final

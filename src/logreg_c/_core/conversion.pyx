@@ -10,9 +10,11 @@ cimport cython
 from cpython.buffer cimport PyBUF_RECORDS_RO, PyBuffer_Release, PyObject_GetBuffer
 from libc.stdint cimport int8_t, int16_t, int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 
-from logreg_c._core.design cimport Block, Dense, Design, MOST_BLOCK_ROWS, Sparse
+from logreg_c._core.dense cimport Dense
+from logreg_c._core.design cimport Block, Design, MOST_BLOCK_ROWS
 from logreg_c._core.kernels cimport Csr, Lines, index_at, simd
 from logreg_c._core.memory cimport Buffer, zeros
+from logreg_c._core.sparse cimport Sparse
 from logreg_c._core.threads cimport over_range
 
 cdef extern from * nogil:

@@ -1,10 +1,13 @@
-from logreg_c._core.kernels cimport Csr, Lines
-from logreg_c._core.memory cimport Buffer
-from logreg_c._core.threads cimport Span
-
 cdef enum:
     MOST_BLOCK_ROWS = 1024
     PANEL_ROWS = 128
+
+cdef struct Array:
+    const char *data
+    char kind  # the buffer protocol's letter, or 0 unless the array is native and aligned
+    Py_ssize_t itemsize
+    Py_ssize_t shape[2]
+    Py_ssize_t strides[2]
 
 # Consecutive rows, and the scores that go with them.
 cdef struct Block:
@@ -41,30 +44,13 @@ cdef class Design:
     ) noexcept nogil
     cdef void pack(self, const Panel *panel, void *out, Py_ssize_t step) noexcept nogil
     cdef void add_gram(self, const Panel *panel, void *scratch, double *gram) noexcept nogil
+    cdef Design arranged(self, double passes)
     cpdef Design centred(self, const double[::1] centre)
     cpdef Design restricted(self, const Py_ssize_t[::1] columns)
     cpdef tuple first_unusable(self, double limit)
 
 
-cdef class Dense(Design):
-    cdef object owner
-    cdef Buffer centre
-    cdef const char *data
-    cdef Py_ssize_t row_step, column_step
-    cdef bint single, by_row
-
-    cdef Lines lines(self, const Block *block, bint second_use) noexcept nogil
-    cdef Dense over(self, owner, const char *data, Py_ssize_t n_features)
-
-
-cdef class Sparse(Design):
-    cdef object owner
-    cdef Csr csr
-
-    cdef Sparse rewritten(
-        self, const int[::1] slots, Py_ssize_t n_features, const double[::1] centre
-    )
-    cdef int visit_rows(self, Span function, void *rewrite) except -1
+cdef Array describe(array, int ndim) except *
 
 
 cdef inline void put(void *out, Py_ssize_t at, bint single, double value) noexcept nogil:

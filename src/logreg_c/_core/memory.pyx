@@ -3,7 +3,9 @@
 cimport cython
 from cpython.bytes cimport PyBytes_FromStringAndSize
 from libc.stdlib cimport free, malloc
-from libc.string cimport memcpy, memset
+from libc.string cimport memcpy
+
+from logreg_c._core.threads cimport clear
 
 cdef extern from * nogil:
     """
@@ -55,7 +57,8 @@ cdef class Buffer:
         return self.data
 
     cdef double *zeroed(self, Py_ssize_t size) except NULL nogil:
-        return <double *>memset(self.resize(size), 0, 8 * size)
+        self.resize(size)
+        return self.data if clear(self.data, size) else NULL
 
     cdef int append(self, double value) except -1 nogil:
         cdef Py_ssize_t size = self.size

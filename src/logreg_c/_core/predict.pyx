@@ -9,10 +9,12 @@ from libc.float cimport DBL_MAX
 from libc.math cimport isfinite
 from libc.string cimport memcpy
 
-from logreg_c._core.design cimport Block, Dense, Design, Sparse
+from logreg_c._core.dense cimport Dense
+from logreg_c._core.design cimport Block, Design
 from logreg_c._core.kernels cimport Csr, index_at, simd
 from logreg_c._core.memory cimport Buffer, new_buffer
 from logreg_c._core.rows cimport refuse_value
+from logreg_c._core.sparse cimport Sparse
 from logreg_c._core.sweep cimport Lane, RowData, Task, sweep
 
 

@@ -6,7 +6,7 @@ from logreg_c._core.design cimport MOST_BLOCK_ROWS
 from logreg_c._core.kernels cimport padded, score_width, simd
 from logreg_c._core.memory cimport new_buffer
 from logreg_c._core.threads cimport (
-    MOST_THREADS, in_parallel, interrupted, over_range, threads_for,
+    MOST_THREADS, clear, in_parallel, interrupted, over_range, threads_for,
 )
 
 cdef double ONES[MOST_BLOCK_ROWS]
@@ -41,7 +41,9 @@ cdef class Task:
         cdef Py_ssize_t i, k, width = self.width, n_scores = self.n_scores
         cdef const double *intercept = coef + self.n_features * width
         cdef double only = intercept[0]
-        if width == 1:
+        if width == 1 and only == 0:
+            memset(scores, 0, 8 * block.count)
+        elif width == 1:
             for i in range(block.count):
                 scores[i] = only
         else:
@@ -107,9 +109,12 @@ cdef void visit_blocks(void *context, int part, int parts) noexcept nogil:
     cdef Sweep *job = running.sweep
     cdef Py_ssize_t n_rows = (<Design>job.design).n_rows, n_totals = (<Task>job.task).n_totals
     cdef Py_ssize_t number, first = part * job.run
+    cdef bint slow_blocks = job.block_rows * n_totals > 2_000_000
     cdef Lane lane
     cdef Block block
-    lane.totals = <double *>memset(job.space + part * job.lane_size, 0, 8 * n_totals)
+    lane.totals = job.space + part * job.lane_size
+    if not clear(lane.totals, n_totals):
+        running.stopped = True
     lane.peaks[0] = lane.peaks[1] = 0
     lane.scores = lane.totals + padded(n_totals, 8)
     lane.residuals = lane.scores + job.block_size
@@ -121,12 +126,10 @@ cdef void visit_blocks(void *context, int part, int parts) noexcept nogil:
     # Threads take turns at runs of blocks, which evens out rows that are sorted by their cost.
     while first < job.n_blocks:
         for number in range(first, min(first + job.run, job.n_blocks)):
-            if (
-                part == 0 and (number % 16 == 15 or job.block_rows * n_totals > 2_000_000)
-                and interrupted()
-            ):
-                running.stopped = True
             if running.stopped:
+                return
+            if part == 0 and (number % 16 == 15 or slow_blocks) and interrupted():
+                running.stopped = True
                 return
             block.start = number * job.spacing
             block.count = min(job.block_rows, n_rows - block.start)

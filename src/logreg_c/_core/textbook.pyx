@@ -9,7 +9,7 @@ from libc.float cimport DBL_MAX
 from libc.math cimport isfinite
 from libc.string cimport memcpy
 
-from logreg_c._core.design cimport Dense, Design
+from logreg_c._core.design cimport Design
 from logreg_c._core.kernels cimport simd
 from logreg_c._core.memory cimport Buffer, zeros
 from logreg_c._core.objective cimport Objective
@@ -78,11 +78,7 @@ def loss_and_gradient(Rows rows not None, theta):
 
 
 def gradient_descent(Rows rows not None, Py_ssize_t n_iter, double alpha):
-    cdef Design design = rows.design
-    cdef bint small = design.n_features <= 16 and design.n_entries <= 2 ** 17
-    if n_iter > 20 and small and not design.is_sparse:  # short rows waste most of a vector
-        rows = rows.over(Dense(np.asfortranarray((<Dense>design).owner)))
-    theta, losses = fixed_step_descent(rows, n_iter, alpha)
+    theta, losses = fixed_step_descent(rows.over(rows.design.arranged(n_iter)), n_iter, alpha)
     if n_iter == 0 or len(losses) < n_iter or not np.isfinite(theta).all():
         rows.refuse_unusable(DBL_MAX)
         if n_iter:

@@ -7,6 +7,7 @@ limit is the same, and partial sums are added in order, so results repeat to the
 import os
 
 from cython.parallel cimport prange
+from libc.string cimport memset
 
 from logreg_c._core.kernels cimport simd
 
@@ -159,6 +160,17 @@ cdef void assign_span(
     cdef Py_ssize_t i
     for i in range(start, stop):
         pair.y[i] = pair.alpha * pair.x[i]
+
+
+cdef bint clear(double *values, Py_ssize_t n) noexcept nogil:
+    """False if it was interrupted. New pages come so slowly that Ctrl-C must be heard meanwhile."""
+    cdef Py_ssize_t done = 0, at_once = 1 << 20
+    while done < n:
+        if done and interrupted():
+            return False
+        memset(values + done, 0, 8 * min(at_once, n - done))
+        done += at_once
+    return True
 
 
 cdef double dot(const double *a, const double *b, Py_ssize_t n) noexcept nogil:

@@ -35,8 +35,10 @@ cdef void build_span(void *context, Py_ssize_t start, Py_ssize_t stop, double *s
         for k in range(b.n_scores):
             j, at = feature * b.n_scores + k, feature * b.width + k
             b.means[j] = b.constant * b.moments[at] * intercept_inverses[k]
-            variance = max(squares[at] - b.means[j] * b.moments[at], 1e-12 * squares[at])
-            variance += l2_of(&b.terms, j)
+            variance = squares[at] - b.means[j] * b.moments[at]
+            if variance < -1e-6 * squares[at]:  # sparse rows repeat it, and the squares fall short
+                variance = squares[at]
+            variance = max(variance, 1e-12 * squares[at]) + l2_of(&b.terms, j)
             if b.extents:
                 b.extents[j] = squares[at] / sizes[at] if sizes[at] > 0 else 0
             b.inverses[j] = 1 / variance if variance > 1e-300 else 1

@@ -14,7 +14,7 @@ from logreg_c._core.solvers.costs cimport (
 )
 from logreg_c._core.solvers.loop cimport Trust
 from logreg_c._core.solvers.progress cimport contraction
-from logreg_c._core.threads cimport assign, dot, over_range
+from logreg_c._core.threads cimport assign, dot, interrupted, over_range
 
 
 cdef struct Vectors:
@@ -146,7 +146,11 @@ cdef class Lbfgs(Solver):
                 slopes, NULL if self.smooth else &self.point.theta[0]
             )
         self.secants.unwind(slopes, step)
+        if interrupted():
+            return -1
         self.preconditioner.solve(step)
+        if interrupted():
+            return -1
         self.decrement = self.secants.rewind(
             self.scale if self.secants.count else 1, step, slopes
         )

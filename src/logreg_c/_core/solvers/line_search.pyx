@@ -3,7 +3,7 @@
 from libc.math cimport INFINITY, copysign, isfinite, sqrt
 
 from logreg_c._core.penalty cimport Terms, bounded, l1_change, l1_of
-from logreg_c._core.threads cimport dot, over_range
+from logreg_c._core.threads cimport dot, interrupted, over_range
 
 cdef double ROUNDING = 1e-13  # of the objective
 cdef double FLAT = 1e-24  # a slope under this share of the objective is rounding
@@ -96,6 +96,8 @@ cdef int search_line(
         if not slope * line.length < 1e-4 * noise:  # kinks bent the step uphill
             line.length, search.shortened = (near.length + line.length) / 2, True
             continue
+        if interrupted():
+            return -1
         trial.evaluate(objective, penalty)
         search.evaluations += 1
         search.probability_change += objective.probability_change

@@ -163,6 +163,8 @@ cdef class Solver:
         self.rebuild()
         if self.outgrown:
             return 0
+        if interrupted():
+            return -1
         self.built, self.drift, self.built_l2 = True, 0, self.penalty.terms.l2
         self.work_before_build += self.work_since_build
         self.work_since_build = 0
@@ -247,6 +249,8 @@ cdef class Solver:
         search_line(self.objective, self.penalty, self.point, self.step, self.trial, &search)
         if search.length == 0:
             return False
+        if interrupted():
+            return -1
         self.point.swap(self.trial)
         note_step(&self.progress, self.decrement, search.probability_change)
         self.progress.margin_change = search.margin_change

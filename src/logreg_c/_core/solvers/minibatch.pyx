@@ -4,9 +4,11 @@ import numpy as np
 
 from libc.stdint cimport int64_t
 
-from logreg_c._core.design cimport Dense, Panel, Sparse
+from logreg_c._core.dense cimport Dense
+from logreg_c._core.design cimport Panel
 from logreg_c._core.kernels cimport Csr, index_at, value_at
 from logreg_c._core.memory cimport new_buffer, zeros
+from logreg_c._core.sparse cimport Sparse
 
 
 cdef class Shuffle:

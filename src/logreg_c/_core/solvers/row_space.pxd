@@ -1,4 +1,4 @@
-from logreg_c._core.design cimport Dense
+from logreg_c._core.dense cimport Dense
 from logreg_c._core.memory cimport Buffer
 from logreg_c._core.objective cimport Objective
 from logreg_c._core.penalty cimport Penalty

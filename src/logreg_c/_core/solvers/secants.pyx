@@ -7,7 +7,7 @@ cimport cython
 
 from logreg_c._core.kernels cimport padded, simd
 from logreg_c._core.memory cimport new_buffer
-from logreg_c._core.threads cimport over_range
+from logreg_c._core.threads cimport interrupted, over_range
 
 cdef enum:
     RUN = 1024  # values that stay in the nearest cache from one operation to the next
@@ -92,6 +92,8 @@ cdef class Secants:
             self.change(0), smooth,
         )
         cdef double product = over_range(pair_span, &pair, self.size, 6).of[0]
+        if interrupted():
+            return -1
         if not product > least_product:
             self.newest -= 1
             self.count = min(self.count, self.capacity - 1)
