@@ -271,6 +271,29 @@ def test_a_diagonal_and_what_it_hands_over_to(n_classes, n_features, options):
     check(*awkward.word_counts(600 if n_classes == 2 else 300, n_features, n_classes), **options)
 
 
+@two_and_many
+@pytest.mark.parametrize("case", ["plain", "repeats", "weights", "no intercept"])
+def test_a_few_long_documents_do_not_slow_a_diagonal(case, n_classes):
+    """Some are posted twice, in two classes, so that no fit takes their curvature away."""
+    rng = np.random.default_rng(0)
+    X, y = awkward.word_counts(1500, 8000, n_classes)
+    long = sp.csr_array(
+        rng.poisson(3 * rng.random(8000) ** 8, (10, 8000)) * rng.integers(1, 30, 8000)
+    )
+    X, y = sp.vstack([X, long, long], "csr"), np.r_[y, [0] * 10, [1] * 10]
+    weight = np.arange(len(y)) % 3 if case == "weights" else np.ones(len(y))
+    given = awkward.messy(rng, X) if case == "repeats" else X
+    model, best = (
+        LogisticRegression(fit_intercept=case != "no intercept", tol=tol).fit(given, y, weight)
+        for tol in (1e-4, 1e-8)
+    )
+    if best.fit_intercept:
+        assert violation(X, y, best.coef_, best.intercept_, 1, weight=weight) < 1e-3
+    assert model.loss_curve_[-1] <= best.loss_curve_[-1] * (1 + 1e-6)
+    assert abs(model.predict_proba(X) - best.predict_proba(X))[weight > 0].max() <= 1e-3
+    assert model.n_iter_[0] < 400
+
+
 @pytest.mark.parametrize("case", ["dense", "timestamp", "repeats", "weights", "bounds"])
 def test_l1_with_too_many_non_zeros_for_a_hessian(case):
     """Sparse X goes to coordinate descent, and dense X to L-BFGS."""

@@ -165,6 +165,27 @@ cdef class Sparse(Design):
         self.visit_rows(copy_kept, &job)
         return Sparse(values, columns, starts.astype(index_type), n_features)
 
+    cdef Sparse of_rows(self, rows):
+        """A copy of a few rows."""
+        data, indices, indptr = map(np.asarray, self.owner)
+        spans = [slice(indptr[row], indptr[row + 1]) for row in rows]
+        starts = np.cumsum([0] + [span.stop - span.start for span in spans], dtype=indptr.dtype)
+        data, indices = (np.concatenate([a[span] for span in spans]) for a in (data, indices))
+        return Sparse(data, indices, starts, self.n_features)
+
+    cdef int find_squared_norms(self, double *norms) except -1 nogil:
+        """Of each row."""
+        cdef Py_ssize_t row, at
+        cdef double total
+        for row in range(self.n_rows):
+            total = 0
+            for at in range(row_start(&self.csr, row), row_start(&self.csr, row + 1)):
+                total += entry_at(&self.csr, at) ** 2
+            norms[row] = total
+            if row % 4096 == 0 and interrupted():
+                return -1
+        return 0
+
     cdef int visit_rows(self, Span function, void *rewrite) except -1:
         cdef double each = 4 * self.n_entries / max(1, self.n_rows) + 10
         cdef Py_ssize_t batch = <Py_ssize_t>(4e7 / each) + 1, first = 0

@@ -1,6 +1,6 @@
 from logreg_c._core.columns cimport Columns
 from logreg_c._core.memory cimport Buffer
-from logreg_c._core.objective cimport LossTask
+from logreg_c._core.row_curvatures cimport RowCurvatures
 from logreg_c._core.solvers.loop cimport Solver
 
 # A variable in play, and its part of the quadratic model.
@@ -9,20 +9,12 @@ cdef struct Coordinate:
     double position, curvature, damping, mean, gain
 
 
-cdef class RowCurvatures(LossTask):
-    cdef double *out
-    cdef double *probabilities
-    cdef Py_ssize_t n_rows
-
-
 cdef class CoordinateNewton(Solver):
     cdef Columns columns
-    cdef RowCurvatures task
+    cdef RowCurvatures rows
     cdef Buffer row_state, coordinate_space, order_space
     cdef Coordinate *coordinates
     cdef Py_ssize_t n_rows, n_coordinates
-    cdef double *curvatures
-    cdef double *probabilities
     cdef double *changes
     cdef double *mean_changes
     cdef double centre_slope, total_curvature, work, budget

@@ -8,13 +8,11 @@ over the coordinates that gained most for their cost.
 from libc.math cimport fabs
 from libc.string cimport memset
 
-from logreg_c._core.design cimport Block, Design
 from logreg_c._core.kernels cimport Csr, simd
 from logreg_c._core.memory cimport new_buffer
 from logreg_c._core.objective cimport Objective
 from logreg_c._core.penalty cimport Penalty, Terms, l1_change, l1_of, l2_of, proximal, violation
 from logreg_c._core.solvers.loop cimport Trust
-from logreg_c._core.sweep cimport Lane, RowData
 from logreg_c._core.threads cimport interrupted, over_range
 
 cdef double REACH = 4  # the most that one variable's step should move a score
@@ -22,28 +20,6 @@ cdef double OVER_RELAXATION = 1.2
 # Shares of its L1 term. A zero with such a slope may move in this step; or in a later one.
 cdef double NEARLY = 0.9, LATER = 0.6
 cdef double OVERHEAD = 12  # of visiting a coordinate, in entries
-
-
-cdef class RowCurvatures(LossTask):
-    """Writes, class by class, each row's curvature; or its probability, plain and weighted."""
-
-    cdef void visit(
-        self, Design design, const RowData *data, Block *block, Lane *lane
-    ) noexcept nogil:
-        cdef Py_ssize_t i, k, row
-        cdef double weight, probability
-        self.find_curvatures(design, data, block, lane, lane.totals)
-        for k in range(self.n_scores):
-            for i in range(block.count):
-                row = block.start + i
-                if self.width == 1:
-                    self.out[row] = lane.curvatures[i]
-                    continue
-                weight = self.unit * (data.weights[row] if data.weights else 1)
-                probability = lane.residuals[i * self.width + k] / weight if weight else 0
-                probability += weight > 0 and data.targets[row] == k
-                self.probabilities[k * self.n_rows + row] = probability
-                self.out[k * self.n_rows + row] = weight * probability
 
 
 cdef void measure_span(
@@ -65,13 +41,9 @@ cdef class CoordinateNewton(Solver):
         self.row_state, self.order_space = new_buffer(), new_buffer()
         self.coordinate_space = new_buffer()
         cdef Py_ssize_t each = self.n_rows * objective.n_scores
-        self.curvatures = self.row_state.resize(3 * each + self.n_rows)
-        self.probabilities, self.changes = self.curvatures + each, self.curvatures + 2 * each
+        self.changes = self.row_state.resize(each + self.n_rows)
         self.mean_changes = self.changes + each
-        self.task = RowCurvatures.__new__(RowCurvatures)
-        self.task.shape(objective.n_features, objective.n_scores)
-        self.task.out, self.task.probabilities = self.curvatures, self.probabilities
-        self.task.n_rows, self.task.n_totals = self.n_rows, objective.width + 1
+        self.rows = RowCurvatures(objective)
 
     cdef bint is_near(self, Py_ssize_t j, double share) noexcept nogil:
         cdef double least = share * l1_of(&self.penalty.terms, j)
@@ -116,10 +88,7 @@ cdef class CoordinateNewton(Solver):
         return 0
 
     cdef void measure(self, Coordinate *c) noexcept nogil:
-        cdef const double *curvatures = self.curvatures + c.score * self.n_rows
-        cdef const double *probabilities = self.probabilities + c.score * self.n_rows
         cdef double first = 0, size = 0, second = 0, x, h
-        cdef bint binary = self.objective.n_scores == 1
         cdef Py_ssize_t at = c.start, row, j = c.variable
         while at < c.end:
             x, row = self.columns.values[at], self.columns.rows[at]
@@ -127,7 +96,7 @@ cdef class CoordinateNewton(Solver):
             while at < c.end and self.columns.rows[at] == row:  # repeats add up
                 x += self.columns.values[at]
                 at += 1
-            h = 1e-200 + (curvatures[row] if binary else curvatures[row] * (1 - probabilities[row]))
+            h = 1e-200 + self.rows.of(row, c.score)
             first, size, second = first + h * x, size + h * fabs(x), second + h * x * x
         # With two classes, a move takes the intercept along, as if the column were centred.
         if self.total_curvature and j < self.size - 1:
@@ -143,7 +112,7 @@ cdef class CoordinateNewton(Solver):
     cdef double slope_of(self, const Coordinate *c) noexcept nogil:
         """Of the model's loss term, less its slope at the point."""
         cdef const double *changes = self.changes + c.score * self.n_rows
-        cdef const double *curvatures = self.curvatures + c.score * self.n_rows
+        cdef const double *curvatures = self.rows.weighted + c.score * self.n_rows
         cdef const double *values = self.columns.values
         cdef const int *rows = self.columns.rows
         cdef double slope = 0
@@ -163,8 +132,8 @@ cdef class CoordinateNewton(Solver):
         """With two classes, `changes` holds each score's change times its curvature."""
         cdef double *changes = self.changes + c.score * self.n_rows
         cdef double *mean_changes = self.mean_changes
-        cdef const double *probabilities = self.probabilities + c.score * self.n_rows
-        cdef const double *curvatures = self.curvatures
+        cdef const double *probabilities = self.rows.probabilities + c.score * self.n_rows
+        cdef const double *curvatures = self.rows.weighted
         cdef const double *values = self.columns.values
         cdef const int *rows = self.columns.rows
         cdef Py_ssize_t at, row
@@ -224,8 +193,7 @@ cdef class CoordinateNewton(Solver):
         if self.work > self.budget:
             self.outgrown = True
             return 0
-        self.objective.prepare(self.task)
-        self.objective.rows.run(self.task)
+        self.rows.update()
         memset(self.changes, 0, 8 * self.n_rows * (self.objective.n_scores + 1))
         self.total_curvature = self.centre_slope = self.drift = 0
         if (

@@ -3,6 +3,7 @@ cimport cython
 from logreg_c._core.memory cimport Buffer
 from logreg_c._core.objective cimport Objective
 from logreg_c._core.penalty cimport Penalty
+from logreg_c._core.solvers.heavy_rows cimport HeavyRows
 
 
 @cython.final
@@ -10,6 +11,8 @@ cdef class Diagonal:
     cdef Objective objective
     cdef Penalty penalty
     cdef Buffer means, inverses, unrestrained, extents, steepest, scratch
+    cdef HeavyRows heavy_rows  # None until steps prove slow
+    cdef bint has_heavy_rows
 
     cdef int build(self, bint centre, bint cautious) except -1 nogil
     cdef void restrain(self, const double *slopes, const double *theta) noexcept nogil

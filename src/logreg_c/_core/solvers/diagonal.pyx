@@ -101,6 +101,10 @@ cdef class Diagonal:
         """At the point last evaluated. Only a `cautious` build can be restrained."""
         cdef Py_ssize_t size = self.objective.size, n_scores = self.objective.n_scores, k
         cdef double curvature
+        if self.heavy_rows is not None:
+            with gil:
+                self.heavy_rows.choose()
+            self.has_heavy_rows = self.heavy_rows.columns is not None
         cdef Build job = Build(
             self.penalty.terms, self.objective.moments(cautious), NULL, self.means.resize(size),
             self.inverses.resize(size), self.objective.n_features, n_scores, self.objective.width,
@@ -119,7 +123,11 @@ cdef class Diagonal:
             curvature += l2_of(&job.terms, size - n_scores + k)
             job.inverses[size - n_scores + k] = 1 / curvature if curvature > 1e-300 else 1
         job.terms.l2 *= excess
+        if self.has_heavy_rows:
+            self.heavy_rows.remove_from(<double *>job.moments)
         over_range(build_span, &job, job.n_features, 10 * n_scores)
+        if self.has_heavy_rows:
+            self.heavy_rows.build(job.inverses)
         if cautious or not self.penalty.is_smooth():
             assign(1, job.inverses, self.unrestrained.resize(size), size)
         return 0
@@ -152,3 +160,5 @@ cdef class Diagonal:
             vector[size + i] *= job.inverses[size + i]
         for i in range(parts * job.run):
             vector[size + i % n_scores] -= job.scratch[job.run + i]
+        if self.has_heavy_rows:
+            self.heavy_rows.correct(vector, job.inverses, job.means)

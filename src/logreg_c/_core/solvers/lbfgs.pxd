@@ -15,4 +15,5 @@ cdef class Lbfgs(Solver):
     cdef double steps_left(self) noexcept nogil
     cdef bint deserves_next_level(self) noexcept nogil
     cdef bint deserves_coordinates(self) noexcept nogil
+    cdef bint deserves_heavy_rows(self) noexcept nogil
     cdef bint sample_is_too_small(self) noexcept nogil

@@ -10,8 +10,10 @@ from logreg_c._core.memory cimport zeros
 from logreg_c._core.objective cimport Objective
 from logreg_c._core.penalty cimport Penalty, Terms, is_interior
 from logreg_c._core.solvers.costs cimport (
-    BLOCKS, COUPLED, DIAGONAL, build_work, hessian_rows, is_affordable, proximal_work,
+    BLOCKS, COUPLED, DIAGONAL, build_work, has_cheap_columns, hessian_rows, is_affordable,
+    proximal_work,
 )
+from logreg_c._core.solvers.heavy_rows cimport HeavyRows
 from logreg_c._core.solvers.loop cimport Trust
 from logreg_c._core.solvers.progress cimport contraction
 from logreg_c._core.threads cimport assign, dot, interrupted, over_range
@@ -87,6 +89,14 @@ cdef class Lbfgs(Solver):
             return self.progress.steps >= 8 and self.steps_left() > 25
         return self.progress.steps >= 8 and self.monitor.n_iter >= 30 and self.steps_left() > 40
 
+    cdef bint deserves_heavy_rows(self) noexcept nogil:
+        return (
+            self.smooth and self.level == DIAGONAL and self.progress.steps >= 12
+            and self.preconditioner.diagonal.heavy_rows is None
+            and has_cheap_columns(self.objective) and self.objective.rows.data.cache != NULL
+            and self.steps_left() > 40
+        )
+
     cdef bint sample_is_too_small(self) noexcept nogil:
         return (
             self.level == COUPLED and self.progress.steps > 1
@@ -104,7 +114,11 @@ cdef class Lbfgs(Solver):
             return False
         if self.deserves_next_level() or self.deserves_coordinates() or self.sample_is_too_small():
             return True
+        if self.deserves_heavy_rows():
+            return True
         cdef double work = self.work_of(self.level)
+        if self.level == DIAGONAL and self.preconditioner.diagonal.has_heavy_rows:
+            return self.drift > 1 and self.work_since_build >= 15 * work  # their curvatures swing
         if self.level != COUPLED:
             return self.drift > 1 and self.work_since_build >= max(work / 4, self.work_before_build)
         return self.drift > 0.3 and self.is_slow() and self.work_since_build >= 0.4 * work
@@ -118,6 +132,9 @@ cdef class Lbfgs(Solver):
             self.level = BLOCKS if self.level == DIAGONAL else COUPLED
         elif self.built and self.sample_is_too_small():
             self.sampling.growth *= 4
+        elif self.deserves_heavy_rows():
+            with gil:
+                self.preconditioner.diagonal.heavy_rows = HeavyRows(self.objective)
         if self.level == BLOCKS and self.objective.n_scores == 1:
             self.level = COUPLED
         cdef double n_rows = hessian_rows(self.objective, self.level, self.size, self.sampling)

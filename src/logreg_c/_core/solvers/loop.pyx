@@ -98,7 +98,7 @@ cdef class Solver:
     cdef int iterate(self) except -1 nogil:
         cdef bint may_separate = not self.goal.rough and self.penalty.leaves_features_free()
         cdef bint suspicious, far
-        cdef Py_ssize_t next_test = 0, tests = 0, idle = 0
+        cdef Py_ssize_t next_test = 0, tests = 0, idle = 0, patience
         cdef double least_value = INFINITY, least_decrement = INFINITY
         cdef double least_fall = max(1e-4 * self.goal.gap, 1e-14)  # that counts as progress
         cdef Verdict verdict
@@ -143,7 +143,8 @@ cdef class Solver:
                 or self.decrement < least_decrement / 2
             ):
                 least_value, least_decrement, idle = self.point.value, self.decrement, 0
-            if idle > (50 if not self.trust.steady else 300 if far else 10):
+            patience = 300 if far else 10
+            if idle > (patience if self.trust.steady else max(50, self.progress.steps // 4)):
                 return self.give_up()
             if self.progress.steps == self.most_steps:
                 return STALLED
