@@ -8,8 +8,11 @@ fit that it judges.
 import numpy as np
 import scipy.linalg
 import scipy.sparse as sp
+from threadpoolctl import ThreadpoolController
 
 WIDE = np.longdouble
+# On a busy machine, BLAS threads that wait for each other make small factorisations crawl.
+one_blas_thread = ThreadpoolController().wrap(limits=1, user_api="blas")
 
 
 class Truth:
@@ -75,6 +78,7 @@ class Truth:
                 return step, -(step * slope).sum()
             free &= ~uphill
 
+    @one_blas_thread
     def optimum(self):
         theta = self.fitted
         value, p = self.evaluate(theta)

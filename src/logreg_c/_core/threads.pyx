@@ -15,6 +15,9 @@ cdef extern from * nogil:
     """
     #include <math.h>
     #include <time.h>
+    #ifdef __linux__
+    #include <sched.h>
+    #endif
     #ifdef _OPENMP
     #include <omp.h>
     #define LRC_OPENMP 1
@@ -33,6 +36,15 @@ cdef extern from * nogil:
     #define release_threads()
     #endif
 
+    static int usable_cpus(void) {
+    #if defined(_OPENMP) && defined(__clang__) && defined(__linux__)
+        cpu_set_t cpus; /* LLVM's runtime counts them only once */
+        if (!omp_get_proc_bind() && !sched_getaffinity(0, sizeof cpus, &cpus))
+            return CPU_COUNT(&cpus);
+    #endif
+        return omp_get_num_procs();
+    }
+
     /* Taking the GIL can cost milliseconds beside a busy thread, so it is done every 50 ms. */
     static int signal_raised(void) {
         static _Thread_local double last;
@@ -49,19 +61,19 @@ cdef extern from * nogil:
     """
     bint LRC_OPENMP, LRC_RELEASES_THREADS
     int omp_get_max_threads()
-    int omp_get_num_procs()
+    int usable_cpus()
     void release_threads()
     bint signal_raised()
 
 cdef double WORK_PER_THREAD = 40_000  # less does not repay waking one
-cdef int first_cpus = omp_get_num_procs()
+cdef int first_cpus = usable_cpus()
 cdef bint pool_is_lost = False
 
 
 cdef int most_threads() noexcept nogil:
     """OpenMP's limit does not notice that the CPU affinity has shrunk since it was loaded."""
     cdef int limit = min(omp_get_max_threads(), <int>MOST_THREADS)
-    cdef int cpus = omp_get_num_procs() if limit > 1 else 1
+    cdef int cpus = usable_cpus() if limit > 1 else 1
     return min(limit, cpus) if cpus < first_cpus else limit
 
 
