@@ -45,7 +45,7 @@ static const void *values(void) { return single ? (const void *)a_single : a; }
 
 static lrc_lines lines(int centre_per_line) {
     ptrdiff_t step = SIDE * (single ? 4 : 8);
-    return (lrc_lines){values(), step, count, length, single, b, centre_per_line, 0};
+    return (lrc_lines){values(), step, count, length, single, b, centre_per_line, NULL, 0};
 }
 
 static lrc_csr csr(void) {
@@ -67,15 +67,22 @@ CHECK(dots) { lrc_lines x = lines(flag); k->dots(&x, b + SIDE, out); }
 CHECK(combine) { lrc_lines x = lines(flag); k->combine(&x, b + SIDE, out); }
 CHECK(unpack) { lrc_lines x = lines(flag); k->unpack(&x, transform, out); }
 
-CHECK(scale_line) {
-    lrc_lines x = lines(0);
-    float narrow[SIDE] = {0};
-    k->scale_line(&x, 0.3, flag ? (void *)narrow : out, flag);
-    for (int i = 0; flag && i < SIDE; i++) out[i] = narrow[i];
+CHECK(roots) { k->roots(memcpy(out, weights, sizeof weights), length); }
+
+static void pack(const lrc_kernels *k, double *out, int by_row) {
+    lrc_lines x = lines(!by_row);
+    float narrow[ROOM] = {0};
+    ptrdiff_t chosen[SIDE];
+    for (int i = 0; i < SIDE; i++) chosen[i] = 7 * i % SIDE;
+    (by_row ? k->pack_rows : k->pack_columns)(&x, chosen, weights, flag ? (void *)narrow : out, SIDE, flag);
+    for (int i = 0; flag && i < ROOM; i++) out[i] = narrow[i];
 }
 
+CHECK(pack_rows) { pack(k, out, 1); }
+CHECK(pack_columns) { pack(k, out, 0); }
+
 CHECK(multiply) {
-    k->multiply(count, n_scores, length, a, flag ? SIDE : 1, flag ? 1 : SIDE, b, out, width);
+    k->multiply(count, n_scores, length, a, flag ? SIDE : 1, flag ? 1 : SIDE, b, out, width, NULL);
     clear_padding(out);
 }
 
@@ -137,7 +144,8 @@ typedef void Check(const lrc_kernels *, double *);
 /* Sums may cancel, and so get a floor under their tolerance. Probabilities get none. */
 static const struct { const char *name; Check *run, *reference; double floor; } checks[] = {
 #define SUM(name) {#name, name, name, 1}
-    SUM(dot), SUM(axpy), SUM(dots), SUM(combine), SUM(unpack), SUM(scale_line), SUM(multiply),
+    SUM(dot), SUM(axpy), SUM(dots), SUM(combine), SUM(unpack), SUM(roots), SUM(multiply),
+    SUM(pack_rows), SUM(pack_columns),
     SUM(gram), SUM(csr_scores), SUM(csr_accumulate), SUM(binary_loss), SUM(softmax_loss),
     {"softmax", softmax, softmax, 1e-290}, {"sigmoid", sigmoid, sigmoid_by_libm, 1e-290},
 };
