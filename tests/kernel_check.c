@@ -12,6 +12,7 @@ enum { SIDE = 48, ROOM = SIDE * SIDE, TRIALS = 600 };
 static ptrdiff_t count, length, n_scores, width;
 static int single, flag, transform;
 static double a[ROOM], b[ROOM], scores[ROOM], weights[SIDE], shares[SIDE], labels[SIDE];
+static double scratch[LRC_LOSS_ROWS * SIDE];
 static float a_single[ROOM];
 static int32_t indices[ROOM], indptr[SIDE + 1];
 static int64_t long_indices[ROOM], long_indptr[SIDE + 1];
@@ -109,6 +110,7 @@ static lrc_block block(double *out, const double *targets, ptrdiff_t n, ptrdiff_
         .count = count, .n_scores = n, .width = step, .scores = scores, .targets = targets,
         .weights = flag ? weights : NULL, .unit = 0.5, .previous = previous, .residuals = out,
         .curvatures = out + ROOM, .loss = sums, .peaks = sums + 1, .curvature_totals = sums + width,
+        .scratch = scratch,
     };
 }
 
@@ -126,8 +128,7 @@ CHECK(softmax_loss) {
 CHECK(sigmoid) { k->sigmoid(scores, count * length, flag, out, out + ROOM); }
 
 CHECK(softmax) {
-    double scratch[ROOM];
-    k->softmax(memcpy(scratch, scores, sizeof scores), count, n_scores, width, flag, out);
+    k->softmax(scores, count, n_scores, width, flag, scratch, out);
 }
 
 /* The plain build shares its exp and log with the others, so those are checked against libm. */

@@ -5,16 +5,16 @@
 #define ROUNDER 6755399441055744.0 /* 1.5 * 2^52: adding it leaves a whole number in the low bits */
 
 INLINE vec exp_nonpositive(vec argument) {
-    vec x = WHERE(argument < -745.2, splat(0), argument);
+    vec x = larger(splat(-746), argument);
     vec shifted = x * 1.44269504088896340736 + ROUNDER, k = shifted - ROUNDER;
     vec r = (x - k * LN2_HIGH) - k * LN2_LOW, r2 = r * r, r4 = r2 * r2;
     vec low = (1 / 2. + r * (1 / 6.)) + r2 * (1 / 24. + r * (1 / 120.));
     vec middle = (1 / 720. + r * (1 / 5040.)) + r2 * (1 / 40320. + r * (1 / 362880.));
     vec high = (1 / 3628800. + r * (1 / 39916800.)) + r2 * (1 / 479001600. + r * (1 / 6227020800.));
     vec series = 1 + (r + r2 * (low + r4 * (middle + r4 * high)));
-    /* Scaling in two steps lets the result be subnormal. */
+    /* Scaling in two steps lets the result be subnormal. A plain zero is much quicker to reach. */
     vec power = from_bits((to_bits(shifted) + (1023 + 64)) << 52);
-    return WHERE(argument < -745.2, splat(0), series * power * 0x1p-64);
+    return WHERE(BELOW(argument, -745.2), splat(0), series * power) * 0x1p-64;
 }
 
 INLINE vec log1p_nonnegative(vec x) {

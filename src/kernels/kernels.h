@@ -33,6 +33,8 @@ typedef struct {
     int single, long_indices;
 } lrc_csr;
 
+enum { LRC_LOSS_ROWS = 32 }; /* of `width` values: the scratch that a softmax needs */
+
 /* A block of rows for a loss. Arrays of scores are `width` apart from one row to the next. */
 typedef struct {
     ptrdiff_t count, n_scores, width;
@@ -45,6 +47,7 @@ typedef struct {
     double *loss;             /* added to */
     double *curvature_totals; /* added to, one a score */
     double *peaks;            /* raised to: the largest change in a probability, and in a margin */
+    double *scratch;          /* with many classes: LRC_LOSS_ROWS rows */
 } lrc_block;
 
 typedef struct {
@@ -80,9 +83,9 @@ typedef struct {
     void (*softmax_loss)(const lrc_block *block);
     /* Probabilities, or their logs, of class 1 and, unless `negative` is null, of class 0. */
     void (*sigmoid)(const double *z, ptrdiff_t n, int logs, double *positive, double *negative);
-    /* `scores` is used as scratch; rows of `out` are n_scores long. */
-    void (*softmax)(double *scores, ptrdiff_t count, ptrdiff_t n_scores, ptrdiff_t width, int logs,
-                    double *out);
+    /* Rows of `out` are n_scores long. */
+    void (*softmax)(const double *scores, ptrdiff_t count, ptrdiff_t n_scores, ptrdiff_t width, int logs,
+                    double *scratch, double *out);
 } lrc_kernels;
 
 /* The builds that this CPU can run, the plainest first. Returns how many there are, at most 4. */

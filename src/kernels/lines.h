@@ -66,7 +66,7 @@ INLINE void dot_group(const lrc_lines *x, ptrdiff_t line, int size, const double
 #undef BODY
     UNROLLED for (int i = 0; i < size; i += LANES) {
         ptrdiff_t n = least(LANES, size - i);
-        store(out + line + i, load(out + line + i, n) + fold_each(sums + i, 0), n);
+        store(out + line + i, load(out + line + i, n) + sum_each(sums + i), n);
     }
 }
 

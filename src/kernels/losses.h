@@ -28,19 +28,19 @@ INLINE vec row_weights(const lrc_block *b, ptrdiff_t at, ptrdiff_t n) {
 INLINE void binary_rows(const lrc_block *b, tally *t, vec *odds, ptrdiff_t at, ptrdiff_t n) {
     vec w = odds ? splat(b->unit) : row_weights(b, at, n), y = load(b->targets + at, n);
     vec z = load(b->scores + at, n), e = load(b->residuals + at, n);
-    if (!odds) z = WHERE(w > 0, z, splat(0)), e = WHERE(w > 0, e, splat(1));
+    if (!odds) z = WHERE(ABOVE(w, 0), z, splat(0)), e = WHERE(ABOVE(w, 0), e, splat(1));
     vec likelier = 1 / (1 + e), other = e * likelier, slope = likelier * other;
-    vec against = WHERE(z > 0, 1 - y, y); /* the target's share in the less likely class */
+    vec against = WHERE(ABOVE(z, 0), 1 - y, y); /* the target's share in the less likely class */
     vec excess = w * (against * likelier - (1 - against) * other);
-    t->loss += w * WHERE(against > 0, against * magnitude(z), splat(0));
+    t->loss += w * WHERE(ABOVE(against, 0), against * magnitude(z), splat(0));
     if (odds) *odds = *odds * (1 + e) + e;
     else t->loss += w * log1p_nonnegative(e);
     t->curvature += w * slope;
-    store(b->residuals + at, WHERE(z > 0, excess, -excess), n);
+    store(b->residuals + at, WHERE(ABOVE(z, 0), excess, -excess), n);
     if (b->curvatures) store(b->curvatures + at, w * slope, n);
     if (b->previous) {
         vec earlier = load(b->previous + at, n);
-        note_change(t, z, odds ? earlier : WHERE(w > 0, earlier, z), slope);
+        note_change(t, z, odds ? earlier : WHERE(ABOVE(w, 0), earlier, z), slope);
         store(b->previous + at, z, n);
     }
 }
@@ -70,8 +70,8 @@ INLINE void sigmoid_rows(const double *scores, int logs, double *positive, doubl
     vec z = load(scores + at, n), e = exp_nonpositive(-magnitude(z));
     vec likelier = logs ? -log1p_nonnegative(e) : 1 / (1 + e);
     vec other = logs ? likelier - magnitude(z) : e / (1 + e);
-    store(positive + at, WHERE(z > 0, likelier, other), n);
-    if (negative) store(negative + at, WHERE(z > 0, other, likelier), n);
+    store(positive + at, WHERE(ABOVE(z, 0), likelier, other), n);
+    if (negative) store(negative + at, WHERE(ABOVE(z, 0), other, likelier), n);
 }
 
 static void sigmoid(const double *z, ptrdiff_t count, int logs, double *positive, double *negative) {
@@ -80,96 +80,98 @@ static void sigmoid(const double *z, ptrdiff_t count, int logs, double *positive
 #undef BODY
 }
 
-INLINE vec class_scores(const double *row, ptrdiff_t k, ptrdiff_t n_scores) {
-    return WHERE(lane_numbers() < (double)(n_scores - k), load(row + k, LANES), splat(-INFINITY));
-}
-
-/* The largest score of each of n rows. */
-INLINE vec row_maxima(const double *scores, ptrdiff_t n, ptrdiff_t n_scores, ptrdiff_t width) {
-    vec tops[LANES];
-    UNROLLED for (int i = 0; i < LANES; i++) tops[i] = splat(-INFINITY);
-    for (ptrdiff_t k = 0; k < n_scores; k += LANES)
-        UNROLLED for (int i = 0; i < LANES; i++)
-            tops[i] = larger(tops[i], class_scores(scores + least(i, n - 1) * width, k, n_scores));
-    return fold_each(tops, 1);
-}
-
-/* out = exp(score - top) for n rows. Returns each row's sum of them, less that of class own[row]. */
-INLINE vec exponentials(const double *scores, ptrdiff_t n, ptrdiff_t n_scores, ptrdiff_t width,
-                        const double *tops, const double *own, double *out) {
-    vec sums[LANES];
-    UNROLLED for (int i = 0; i < LANES; i++) sums[i] = splat(0);
-    for (ptrdiff_t i = 0; i < n; i++)
-        for (ptrdiff_t k = 0; k < n_scores; k += LANES) {
-            vec e = exp_nonpositive(class_scores(scores + i * width, k, n_scores) - tops[i]);
-            store(out + i * width + k, e, LANES);
-            sums[i] += WHERE(lane_numbers() == own[i] - (double)k, splat(0), e);
-        }
-    return fold_each(sums, 0);
-}
-
-INLINE void softmax_derivatives(const lrc_block *b, tally *t, ptrdiff_t row, double weight, double inverse,
-                                double others) {
-    ptrdiff_t start = row * b->width, own = (ptrdiff_t)b->targets[row];
-    double own_score = b->scores[start + own], own_earlier = b->previous ? b->previous[start + own] : 0;
-    for (ptrdiff_t k = 0, at = start; k < b->n_scores; k += LANES, at += LANES) {
-        vec residual = inverse * WHERE(lane_numbers() == (double)(own - k), splat(-others), load(b->residuals + at, LANES));
-        if (weight == 0) residual = splat(0);
-        vec slope = magnitude(residual) * (1 - magnitude(residual));
-        store(b->residuals + at, weight * residual, LANES);
-        store(b->curvature_totals + k, load(b->curvature_totals + k, LANES) + weight * slope, LANES);
-        if (b->curvatures) store(b->curvatures + at, weight * slope, LANES);
-        if (b->previous && weight > 0) {
-            vec z = load(b->scores + at, LANES), margin = z - own_score;
-            vec earlier = load(b->previous + at, LANES) - own_earlier;
-            note_change(t, margin, WHERE(lane_numbers() < (double)(b->n_scores - k), earlier, margin), slope);
-            store(b->previous + at, z, LANES);
-        }
+/* With many classes, LANES rows are turned so that a vector holds one class of them all. Then no lane
+   is wasted on padding, and sums over the classes need no shuffles. */
+INLINE void turn_in(const double *rows, ptrdiff_t n, ptrdiff_t n_scores, ptrdiff_t width, double *classes) {
+    for (ptrdiff_t k = 0; k < n_scores; k += LANES) {
+        vec square[LANES];
+        UNROLLED for (int i = 0; i < LANES; i++) square[i] = load(rows + least(i, n - 1) * width + k, LANES);
+        transpose(square);
+        UNROLLED for (int i = 0; i < LANES; i++) store(classes + (k + i) * LANES, square[i], LANES);
     }
+}
+
+/* Rows are `step` apart, and get `length` values each. */
+INLINE void turn_out(const double *classes, ptrdiff_t n, ptrdiff_t length, ptrdiff_t step, double *rows) {
+    for (ptrdiff_t k = 0; k < length; k += LANES) {
+        vec square[LANES];
+        UNROLLED for (int i = 0; i < LANES; i++) square[i] = load(classes + (k + i) * LANES, LANES);
+        transpose(square);
+        UNROLLED for (int i = 0; i < LANES; i++)
+            if (i < n) store(rows + i * step + k, square[i], least(LANES, length - k));
+    }
+}
+
+#define OF_CLASS(classes) load(classes + k * LANES, LANES)
+
+INLINE void softmax_rows(const lrc_block *b, tally *t, ptrdiff_t row, ptrdiff_t n, int compares) {
+    ptrdiff_t n_scores = b->n_scores, width = b->width, whole = (n_scores + LANES - 1) / LANES * LANES;
+    double *totals = b->scratch, *scores = totals + LANES * width, *shares = scores + LANES * width;
+    double *earlier = shares + LANES * width, *slopes = earlier;
+    vec w = row_weights(b, row, n), y = load(b->targets + row, n), top = splat(-INFINITY);
+    vec own = splat(0), own_earlier = splat(0), own_share = splat(0), others = splat(0), label = splat(0);
+    turn_in(b->scores + row * width, n, n_scores, width, scores);
+    if (compares) turn_in(b->previous + row * width, n, n_scores, width, earlier);
+    for (ptrdiff_t k = 0; k < n_scores; k++, label += 1) {
+        vec z = WHERE(ABOVE(w, 0), OF_CLASS(scores), splat(0));
+        store(scores + k * LANES, z, LANES);
+        top = larger(top, z), own = WHERE(EQUAL(y, label), z, own);
+        if (compares) own_earlier = WHERE(EQUAL(y, label), OF_CLASS(earlier), own_earlier);
+    }
+    label = splat(0);
+    for (ptrdiff_t k = 0; k < n_scores; k++, label += 1) {
+        vec e = exp_nonpositive(OF_CLASS(scores) - top);
+        store(shares + k * LANES, e, LANES);
+        own_share = WHERE(EQUAL(y, label), e, own_share), others += WHERE(EQUAL(y, label), splat(0), e);
+    }
+    vec inverse = 1 / (others + own_share);
+    t->loss += w * (log1p_nonnegative(larger(splat(0), others + (own_share - 1))) + (top - own));
+    label = splat(0);
+    for (ptrdiff_t k = 0; k < n_scores; k++, label += 1) {
+        vec residual = inverse * WHERE(EQUAL(y, label), -others, OF_CLASS(shares));
+        vec slope = magnitude(residual) * (1 - magnitude(residual));
+        if (compares) note_change(t, OF_CLASS(scores) - own, WHERE(ABOVE(w, 0), OF_CLASS(earlier) - own_earlier, splat(0)), slope);
+        store(shares + k * LANES, w * residual, LANES);
+        store(slopes + k * LANES, w * slope, LANES);
+        store(totals + k * LANES, OF_CLASS(totals) + w * slope, LANES);
+    }
+    for (ptrdiff_t k = n_scores; k < whole; k++) store(slopes + k * LANES, splat(0), LANES);
+    turn_out(shares, n, whole, width, b->residuals + row * width);
+    if (b->curvatures) turn_out(slopes, n, whole, width, b->curvatures + row * width);
 }
 
 static void softmax_loss(const lrc_block *block) {
     lrc_block b = *block;
     tally t = {splat(0), splat(0), splat(0), splat(0)};
-    for (ptrdiff_t row = 0; row < b.count; row += LANES) {
-        ptrdiff_t n = least(LANES, b.count - row), start = row * b.width;
-        double tops[LANES], own_score[LANES] = {0}, own_e[LANES] = {0}, weights[LANES], inverses[LANES], rest[LANES];
-        vec top = row_maxima(b.scores + start, n, b.n_scores, b.width), w = row_weights(&b, row, n);
-        store(tops, top, LANES);
-        vec others = exponentials(b.scores + start, n, b.n_scores, b.width, tops, b.targets + row, b.residuals + start);
-        for (ptrdiff_t i = 0; i < n; i++) {
-            ptrdiff_t own = start + i * b.width + (ptrdiff_t)b.targets[row + i];
-            own_score[i] = b.scores[own], own_e[i] = b.residuals[own];
-        }
-        vec e = load(own_e, LANES), above_one = larger(splat(0), others + (e - 1));
-        t.loss += WHERE(w > 0, w * (log1p_nonnegative(above_one) + (top - load(own_score, LANES))), splat(0));
-        store(weights, w, LANES), store(inverses, 1 / (others + e), LANES), store(rest, others, LANES);
-        for (ptrdiff_t i = 0; i < n; i++) softmax_derivatives(&b, &t, row + i, weights[i], inverses[i], rest[i]);
-    }
+    memset(b.scratch, 0, 3 * LANES * b.width * sizeof(double));
+#define BODY(at, n) (b.previous ? softmax_rows(&b, &t, at, n, 1) : softmax_rows(&b, &t, at, n, 0))
+    EACH_VECTOR(b.count, BODY);
+#undef BODY
+    if (b.previous) memcpy(b.previous, b.scores, b.count * b.width * sizeof(double));
+    for (ptrdiff_t k = 0; k < b.n_scores; k++) b.curvature_totals[k] += fold(OF_CLASS(b.scratch), 0);
     report(&b, &t);
 }
 
-static void softmax(double *scores, ptrdiff_t count, ptrdiff_t n_scores, ptrdiff_t width, int logs, double *out) {
-    for (ptrdiff_t row = 0; row < count; row += LANES, scores += LANES * width, out += LANES * n_scores) {
-        ptrdiff_t n = least(LANES, count - row);
-        double tops[LANES], likeliest[LANES], terms[LANES];
-        store(tops, row_maxima(scores, n, n_scores, width), LANES);
-        /* The log of a probability near 1 needs the sum of the others, apart from its own 1. */
-        for (ptrdiff_t i = 0; i < n; i++) {
-            likeliest[i] = -1;
-            if (logs)
-                for (ptrdiff_t k = 0; k < n_scores; k++) {
-                    double lead = out[i * n_scores + k] = scores[i * width + k] - tops[i];
-                    likeliest[i] = lead == 0 ? (double)k : likeliest[i];
-                }
-        }
-        vec sums = exponentials(scores, n, n_scores, width, tops, likeliest, scores);
-        store(terms, logs ? log1p_nonnegative(sums) : 1 / sums, LANES);
-#define BODY(at, m) store(to + at, logs ? load(to + at, m) - terms[i] : load(from + at, m) * terms[i], m)
-        for (ptrdiff_t i = 0; i < n; i++) {
-            double *from = scores + i * width, *to = out + i * n_scores;
-            EACH_VECTOR(n_scores, BODY);
-        }
-#undef BODY
+INLINE void softmax_of_rows(const double *rows, ptrdiff_t n, ptrdiff_t n_scores, ptrdiff_t width, int logs,
+                            double *classes, double *out) {
+    vec top = splat(-INFINITY), ties = splat(0), below = splat(0);
+    turn_in(rows, n, n_scores, width, classes);
+    for (ptrdiff_t k = 0; k < n_scores; k++) top = larger(top, OF_CLASS(classes));
+    /* The log of a probability near 1 needs the sum of the others, apart from its own 1. */
+    for (ptrdiff_t k = 0; k < n_scores; k++) {
+        vec lead = OF_CLASS(classes) - top, e = exp_nonpositive(lead);
+        ties += WHERE(EQUAL(lead, 0), e, splat(0)), below += WHERE(EQUAL(lead, 0), splat(0), e);
+        store(classes + k * LANES, logs ? lead : e, LANES);
     }
+    vec term = logs ? log1p_nonnegative(below + (ties - 1)) : 1 / (below + ties);
+    for (ptrdiff_t k = 0; k < n_scores; k++)
+        store(classes + k * LANES, logs ? OF_CLASS(classes) - term : OF_CLASS(classes) * term, LANES);
+    turn_out(classes, n, n_scores, n_scores, out);
+}
+
+static void softmax(const double *scores, ptrdiff_t count, ptrdiff_t n_scores, ptrdiff_t width, int logs,
+                    double *scratch, double *out) {
+#define BODY(at, n) softmax_of_rows(scores + at * width, n, n_scores, width, logs, scratch, out + at * n_scores)
+    EACH_VECTOR(count, BODY);
+#undef BODY
 }

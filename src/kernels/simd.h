@@ -25,14 +25,28 @@ typedef uint64_t bits;
 typedef double vec __attribute__((vector_size(8 * LANES)));
 typedef float single_vec __attribute__((vector_size(8 * LANES)));
 typedef uint64_t bits __attribute__((vector_size(8 * LANES)));
+#if LANES == 8
+#define WHERE(condition, a, b) ((vec)_mm512_mask_blend_pd(condition, b, a))
+#else
 #define WHERE(condition, a, b) blend((bits)(condition), a, b)
 INLINE vec blend(bits mask, vec a, vec b) { return (vec)((mask & (bits)a) | (~mask & (bits)b)); }
+#endif
 #ifdef __clang__
 #define SHUFFLE(a, b, ...) __builtin_shufflevector(a, b, __VA_ARGS__)
 #else
 #define SHUFFLE(a, b, ...) __builtin_shuffle(a, b, (bits){__VA_ARGS__})
 #endif
 #endif
+
+/* Conditions for WHERE, on a vector and a vector or a number. Plain C would miss AVX-512's masks. */
+#if LANES == 8
+#define COMPARE(a, b, operator, predicate) _mm512_cmp_pd_mask(a, (b) - (vec){0}, predicate)
+#else
+#define COMPARE(a, b, operator, predicate) ((a) operator (b))
+#endif
+#define ABOVE(a, b) COMPARE(a, b, >, _CMP_GT_OQ)
+#define BELOW(a, b) COMPARE(a, b, <, _CMP_LT_OQ)
+#define EQUAL(a, b) COMPARE(a, b, ==, _CMP_EQ_OQ)
 
 INLINE ptrdiff_t least(ptrdiff_t a, ptrdiff_t b) { return a < b ? a : b; }
 INLINE vec splat(double value) { return value - (vec){0}; }
@@ -79,8 +93,8 @@ INLINE vec root(vec v) { return sqrt(v); }
 INLINE vec load(const double *p, ptrdiff_t n) { (void)n; return *p; }
 INLINE vec load_single(const float *p, ptrdiff_t n) { (void)n; return *p; }
 #endif
-INLINE vec larger(vec a, vec b) { return WHERE(a > b, a, b); }
-INLINE vec smaller(vec a, vec b) { return WHERE(a < b, a, b); }
+INLINE vec larger(vec a, vec b) { return WHERE(ABOVE(a, b), a, b); }
+INLINE vec smaller(vec a, vec b) { return WHERE(BELOW(a, b), a, b); }
 #endif
 #endif
 
@@ -91,11 +105,6 @@ INLINE vec smaller(vec a, vec b) { return WHERE(a < b, a, b); }
         for (; at_ + LANES <= (length); at_ += LANES) BODY(at_, LANES); \
         if (at_ < (length)) BODY(at_, (length) - at_);                  \
     } while (0)
-
-INLINE vec lane_numbers(void) {
-    static const double numbers[8] = {0, 1, 2, 3, 4, 5, 6, 7};
-    return load(numbers, LANES);
-}
 
 /* The even and the odd lanes of two vectors, side by side. */
 #if LANES == 8
@@ -112,13 +121,10 @@ INLINE vec lane_numbers(void) {
 #define ODDS(a, b) (b)
 #endif
 
-/* Lane i of the result is the sum, or the maximum, of v[i]. The LANES vectors are overwritten. */
-INLINE vec fold_each(vec *v, int maximum) {
+/* Lane i of the result is the sum of v[i]. The LANES vectors are overwritten. */
+INLINE vec sum_each(vec *v) {
     UNROLLED for (int n = LANES / 2; n > 0; n /= 2)
-        UNROLLED for (int i = 0; i < n; i++) {
-            vec evens = EVENS(v[2 * i], v[2 * i + 1]), odds = ODDS(v[2 * i], v[2 * i + 1]);
-            v[i] = maximum ? larger(evens, odds) : evens + odds;
-        }
+        UNROLLED for (int i = 0; i < n; i++) v[i] = EVENS(v[2 * i], v[2 * i + 1]) + ODDS(v[2 * i], v[2 * i + 1]);
     return v[0];
 }
 

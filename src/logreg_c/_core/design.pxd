@@ -43,7 +43,9 @@ cdef class Design:
         self, Block *block, int transform, const double *factors, double *totals
     ) noexcept nogil
     cdef void pack(self, const Panel *panel, void *out, Py_ssize_t step) noexcept nogil
-    cdef void add_gram(self, const Panel *panel, void *scratch, double *gram) noexcept nogil
+    cdef void add_gram(
+        self, const Panel *panel, double sign, void *scratch, double *gram
+    ) noexcept nogil
     cdef Design arranged(self, double passes)
     cpdef Design centred(self, const double[::1] centre)
     cpdef Design restricted(self, const Py_ssize_t[::1] columns)

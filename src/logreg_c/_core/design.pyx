@@ -48,12 +48,14 @@ cdef class Design:
     cdef void pack(self, const Panel *panel, void *out, Py_ssize_t step) noexcept nogil:
         """Write the panel's rows, `step` apart, over zeros."""
 
-    cdef void add_gram(self, const Panel *panel, void *scratch, double *gram) noexcept nogil:
-        """The upper triangle of gram += panel' panel. Scratch holds PANEL_ROWS rows of gram."""
+    cdef void add_gram(
+        self, const Panel *panel, double sign, void *scratch, double *gram
+    ) noexcept nogil:
+        """The upper triangle of gram += sign * panel' panel. Scratch holds PANEL_ROWS rows."""
         cdef Py_ssize_t size = panel.n_columns + 1, step = matrix_step(size)
         memset(scratch, 0, panel.count * step * (4 if panel.single else 8))
         self.pack(panel, scratch, step)
-        simd.gram(0, size, panel.count, scratch, step, panel.single, 1, gram, step)
+        simd.gram(0, size, panel.count, scratch, step, panel.single, sign, gram, step)
 
     cdef Design arranged(self, double passes):
         """Itself, or a small copy that will repay its cost in this many passes."""

@@ -15,6 +15,7 @@ from logreg_c._core.cholesky cimport factorise, solve_factored
 from logreg_c._core.design cimport PANEL_ROWS, Block, Design, Panel
 from logreg_c._core.hessian cimport Hessian
 from logreg_c._core.kernels cimport PLAIN, matrix_size, matrix_step, padded, simd
+from logreg_c._core.lessons cimport Lessons
 from logreg_c._core.memory cimport Buffer, zeros
 from logreg_c._core.objective cimport Objective
 from logreg_c._core.penalty cimport Penalty
@@ -65,7 +66,7 @@ cdef class Leverage(Task):
             rows=&rows[0], factors=lane.earlier, count=block.count, columns=NULL,
             n_columns=n_features, slots=NULL, constant=0, single=False,
         )
-        design.add_gram(&panel, lane.extra, lane.totals + padded(n_features + 1, 8))
+        design.add_gram(&panel, 1, lane.extra, lane.totals + padded(n_features + 1, 8))
 
 
 @cython.final
@@ -85,7 +86,7 @@ cdef class Firth:
         self.n_features, self.size = rows.n_features, rows.n_features + 1
         cdef Buffer none = zeros(self.size)
         self.objective = Objective(rows, False, False)
-        self.hessian = Hessian(self.objective, Penalty(1, none, none, None, None))
+        self.hessian = Hessian(self.objective, Penalty(1, none, none, None, None), Lessons())
         self.hessian.select(NULL)
         self.leverage = Leverage.__new__(Leverage)
         self.leverage.shape(self.n_features, 1)

@@ -9,6 +9,7 @@ from logreg_c._core.errors import DataError
 
 from libc.math cimport INFINITY, fabs, isfinite, isnan, log
 
+from logreg_c._core.lessons cimport Lessons
 from logreg_c._core.memory cimport Buffer, new_buffer, zeros
 from logreg_c._core.objective cimport Objective
 from logreg_c._core.outliers cimport masked_features, outlying_features
@@ -95,7 +96,7 @@ cdef class Problem:
     cdef Buffer centre, earlier
     cdef Point point
     cdef Minimiser minimiser
-    cdef bint rare_columns, has_solution
+    cdef bint has_solution
     cdef double null_loss, log_C, earlier_log_C
 
     def __init__(
@@ -109,7 +110,7 @@ cdef class Problem:
         if not 1e-300 < rows.total_weight < 1e305:
             raise DataError(f"the sample weights sum to {rows.total_weight:g}; rescale them")
         check_memory(rows)
-        self.given, self.rare_columns = rows, True
+        self.given = rows
         if any([rows.census.data[k] == 0 for k in range(rows.n_classes)]):
             self.absent = AbsentClasses(rows, lower, upper)
             if len(self.absent.present) == 1:
@@ -170,8 +171,10 @@ cdef class Problem:
         return self.result(status, monitor)
 
     cdef bint may_be_masked(self, Monitor monitor, start) noexcept:
-        """A wall takes many classes, and a step for each factor of e in its height."""
-        return self.objective.n_scores > 1 and (monitor.n_iter > 15 or start is not None)
+        """A wall takes many classes, and is hit, or climbed by a factor of e at each step."""
+        return self.objective.n_scores > 1 and (
+            monitor.n_iter > 15 or self.objective.largest_margin_change > 300 or start is not None
+        )
 
     def entry_C(self, double l1_ratio):
         if self.objective is None:
@@ -196,7 +199,7 @@ cdef class Problem:
         with nogil:
             self.point.evaluate(self.objective, held)
         self.check_magnitudes()
-        (<Minimiser>Minimiser(self.objective, held, "auto", True)).minimise(
+        (<Minimiser>Minimiser(self.objective, held, "auto", Lessons())).minimise(
             self.point, True, Goal(1e-14, 1e-7, self.null_loss, False), Monitor()
         )
         self.penalty.terms.l1 = 0
@@ -235,6 +238,7 @@ cdef class Problem:
                 )
             )
         )
+        cdef Lessons lessons = Lessons()
         cdef Py_ssize_t stride = sample_stride(self.objective)
         if start is not None and self.absent is None:
             moved = self.adopt(start[0], start[1])
@@ -242,7 +246,7 @@ cdef class Problem:
             self.point.theta[self.objective.size - self.objective.n_scores:] = 0
             evaluated = False
         elif not moved and stride and not screens and solver != "gd":
-            self.rare_columns = fit_sample(self.objective, self.penalty, self.point, stride)
+            fit_sample(self.objective, self.penalty, self.point, stride, lessons)
             moved = True
         if moved:
             self.evaluate()
@@ -259,7 +263,7 @@ cdef class Problem:
             and row_space_pays(self.objective, self.penalty)
         ):
             kind = RowSpace
-        self.minimiser = kind(self.objective, self.penalty, solver, self.rare_columns)
+        self.minimiser = kind(self.objective, self.penalty, solver, lessons)
         return 0
 
     cdef bint adopt(self, coef, intercept) except -1:

@@ -4,15 +4,12 @@ Variables go class by class, each class ending with its intercept. A coupled Hes
 an uncoupled one is just the block of each class. Only upper triangles are meaningful.
 """
 
-from libc.math cimport INFINITY, sqrt
-from libc.stdint cimport uint32_t
-from libc.string cimport memcpy, memset
+from libc.math cimport INFINITY
 
-from logreg_c._core.design cimport PANEL_ROWS
-from logreg_c._core.kernels cimport matrix_size, matrix_step, simd
+from logreg_c._core.kernels cimport matrix_size, matrix_step
 from logreg_c._core.memory cimport new_buffer, zeros
 from logreg_c._core.penalty cimport is_symmetric, l2_of
-from logreg_c._core.threads cimport assign
+from logreg_c._core.threads cimport assign, axpy
 
 
 cdef double gram_work(Objective objective, double size, double n_rows) noexcept nogil:
@@ -28,184 +25,66 @@ cdef double gram_work(Objective objective, double size, double n_rows) noexcept 
     return n_rows * dense + 2 * size * size
 
 
-cdef inline double chance(Py_ssize_t row) noexcept nogil:
-    """A fixed pseudo-random number in [0, 1) for each row."""
-    cdef uint32_t mixed = <uint32_t>row * <uint32_t>0x9E3779B1U
-    return <uint32_t>((mixed ^ (mixed >> 15)) * <uint32_t>0x85EBCA6BU) * (1 / 4294967296.)
-
-
-cdef class Gram(LossTask):
-    """Totals: each class's block; if coupled, the products between classes; the loss's sums.
-
-    A row whose curvature is below its quota is taken with that probability, and counts for more.
-    """
-
-    cdef Py_ssize_t first_of(self, Py_ssize_t score) noexcept nogil:
-        """The place of a class's first variable."""
-        return <Py_ssize_t>self.layout.data[2 * score]
-
-    cdef Py_ssize_t block_start(self, Py_ssize_t score) noexcept nogil:
-        return <Py_ssize_t>self.layout.data[2 * score + 1]
-
-    cdef void aim(self, Panel *panel, Py_ssize_t score) noexcept nogil:
-        panel.n_columns = self.first_of(score + 1) - self.first_of(score) - 1
-        panel.columns = <Py_ssize_t *>self.columns.data + self.first_of(score)
-        if panel.n_columns == self.n_features:
-            panel.columns = NULL
-        panel.slots = <int *>self.slots.data + score * self.n_features if self.slots.size else NULL
-        panel.constant, panel.single = self.constant, self.single
-
-    cdef void visit(
-        self, Design design, const RowData *data, Block *block, Lane *lane
-    ) noexcept nogil:
-        cdef Py_ssize_t rows[PANEL_ROWS]
-        cdef double inflation[PANEL_ROWS]
-        cdef Py_ssize_t score, i, k, count, width = self.width
-        cdef double quota, curvature
-        cdef bint thins
-        self.find_curvatures(design, data, block, lane, lane.totals + self.n_totals - width - 1)
-        for score in range(1 if self.coupled else self.n_scores):
-            quota, count = self.quotas.data[score], 0
-            thins = quota > 0
-            for i in range(block.count):
-                curvature = lane.curvatures[i * width + score]
-                for k in range(1, self.n_scores if self.coupled else 1):
-                    curvature += lane.curvatures[i * width + k]
-                rows[count], inflation[count] = block.start + i, curvature
-                if thins:
-                    count += curvature > quota * chance(self.first_row + block.start + i + 1)
-                else:
-                    count += curvature > 0
-                if count == PANEL_ROWS or (count and i == block.count - 1):
-                    for k in range(count):
-                        inflation[k] = max(1, quota / inflation[k]) if thins else 1
-                    self.add_panel(design, data, block, lane, score, rows, inflation, count)
-                    count = 0
-
-    cdef void add_panel(
-        self, Design design, const RowData *data, Block *block, Lane *lane, Py_ssize_t score,
-        const Py_ssize_t *rows, const double *inflation, Py_ssize_t count,
-    ) noexcept nogil:
-        cdef double factors[PANEL_ROWS]
-        cdef Py_ssize_t k, i, at, step = matrix_step(self.size), item = 4 if self.single else 8
-        cdef double roots[PANEL_ROWS]
-        cdef double inverse_weights[PANEL_ROWS]
-        cdef double weight, probability, negligible = 1e-9 if self.single else 0
-        cdef Panel panel
-        panel.rows, panel.factors, panel.count = rows, factors, count
-        for k in range(score, self.n_scores if self.coupled else score + 1):
-            self.aim(&panel, k)
-            for i in range(count):
-                at = (rows[i] - block.start) * self.width + k
-                factors[i] = inflation[i] * lane.curvatures[at]
-                if self.single:  # subnormal products are slow
-                    factors[i] = max(factors[i], 1e-32)
-            simd.roots(factors, count)
-            design.add_gram(&panel, lane.extra, lane.totals + self.block_start(k))
-        if not self.coupled:
-            return
-        # Between classes, the Hessian is minus the Gram matrix of sqrt(weight) * probability * x.
-        memset(lane.extra, 0, count * step * item)
-        for i in range(count):
-            weight = self.unit * (data.weights[rows[i]] if data.weights else 1)
-            roots[i], inverse_weights[i] = sqrt(inflation[i] * weight), 1 / weight
-        for k in range(self.n_scores):
-            self.aim(&panel, k)
-            for i in range(count):
-                at = (rows[i] - block.start) * self.width + k
-                probability = lane.residuals[at] * inverse_weights[i]
-                probability += data.targets[rows[i]] == k
-                factors[i] = roots[i] * probability if probability > negligible else 0
-            design.pack(&panel, <char *>lane.extra + self.first_of(k) * item, step)
-        simd.gram(
-            0, self.size, count, lane.extra, step, self.single, -1, lane.totals + self.cross_start,
-            step,
-        )
-
-
 cdef class Hessian:
-    def __init__(self, Objective objective, Penalty penalty):
-        self.objective, self.penalty = objective, penalty
+    def __init__(self, Objective objective, Penalty penalty, Lessons lessons):
+        self.objective, self.penalty, self.lessons = objective, penalty, lessons
         self.values, self.chosen = new_buffer(), new_buffer()
+        self.kept, self.highest = new_buffer(), new_buffer()
         self.task = Gram.__new__(Gram)
         self.task.shape(objective.n_features, objective.n_scores)
-        self.task.layout = zeros(2 * objective.n_scores + 2)
-        self.task.quotas = zeros(objective.n_scores)
+        self.task.matrices, self.task.quotas = new_buffer(), zeros(objective.n_scores)
         self.task.columns, self.task.slots = new_buffer(), new_buffer()
+        self.task.held, self.task.ranked = new_buffer(), zeros(2 * objective.n_scores)
         self.task.constant, self.pins_shared_parts = objective.constant, True
 
     cdef int select(self, const unsigned char *wanted) except -1 nogil:
         """Choose the intercepts and the variables that are `wanted`; null means all of them."""
         cdef Py_ssize_t n_features = self.objective.n_features, n_scores = self.objective.n_scores
-        cdef Py_ssize_t j, k, first, size = self.objective.size, start = 0
-        cdef int *slots = NULL
-        cdef bint taken
+        cdef Py_ssize_t j, k, size = self.objective.size
         for j in range(n_features * n_scores if wanted else 0):
             size -= not wanted[j]
-        self.size = self.task.size = size
-        self.complete = size == self.objective.size
-        self.variables = <Py_ssize_t *>self.chosen.resize(size)
-        cdef Py_ssize_t *columns = <Py_ssize_t *>self.task.columns.resize(size)
-        if not self.complete and self.objective.rows.design.is_sparse:
-            slots = <int *>self.task.slots.resize(n_features * n_scores // 2 + 1)
+        self.size, self.complete, self.arranged = size, size == self.objective.size, False
+        self.variables = <Py_ssize_t *>self.chosen.resize(3 * size + n_scores + 1)
+        self.features, self.firsts = self.variables + size, self.variables + 2 * size
         size = 0
         for k in range(n_scores):
-            first = size
-            self.task.layout.data[2 * k], self.task.layout.data[2 * k + 1] = first, start
+            self.firsts[k] = size
             for j in range(n_features + 1):
-                taken = wanted == NULL or j == n_features or wanted[j * n_scores + k]
-                if slots and j < n_features:
-                    slots[k * n_features + j] = <int>(size - first) if taken else -1
-                if taken:
-                    columns[size], self.variables[size] = j, j * n_scores + k
+                if wanted == NULL or j == n_features or wanted[j * n_scores + k]:
+                    self.features[size], self.variables[size] = j, j * n_scores + k
                     size += 1
-            start += matrix_size(size - first)
-        self.task.layout.data[2 * n_scores], self.task.cross_start = size, start
+        self.firsts[n_scores] = size
         return 0
 
     cdef int build(self, bint coupled, double n_rows, bint single) except -1 nogil:
         """At the point last evaluated, from about `n_rows` rows each; `single` allows float32."""
-        cdef Py_ssize_t n_scores = self.objective.n_scores, k, v, first, order, size
-        cdef double share = 1 / n_rows
-        cdef double *quotas = self.task.quotas.data
+        cdef Py_ssize_t n_scores = self.objective.n_scores, k, v, first, order
+        cdef const double *totals
         cdef double *diagonal
         cdef double least = INFINITY, total = 0
-        coupled, single = coupled and n_scores > 1, single and not self.needs_double
+        coupled, single = coupled and n_scores > 1, single and not self.lessons.needs_double
         self.damping = 2e-7 if single else 1e-13
-        if n_rows >= self.objective.rows.n_weighted:
-            share = 0
-        for k in range(n_scores):
-            quotas[k] = share * self.objective.curvature_totals.data[k]
-            if coupled and k:
-                quotas[0] += quotas[k]
-        size = self.size if coupled else min(self.size, self.objective.n_features + 1)
-        self.objective.prepare(self.task)
-        self.task.rows_needed = n_rows
-        self.task.coupled, self.task.single = coupled, single
-        self.task.unpacks = n_scores > 1 and not self.task.from_cache
-        self.task.n_totals = self.task.cross_start + coupled * matrix_size(size)
-        self.task.n_totals += self.task.width + 1
-        self.task.extra_size = PANEL_ROWS * matrix_step(size)
-        self.task.work_per_row = gram_work(self.objective, size, 1) - 2. * size * size
-        # A block should fill a panel or two, however few of its rows are taken.
-        self.task.block_rows = 8 * <Py_ssize_t>min(
-            32 * max(1, self.objective.rows.n_weighted / n_rows), max(32, 16_384 / self.task.width),
-            max(32, 2. ** 18 / (self.objective.n_features + 1)) if self.task.unpacks else INFINITY,
-        )
+        self.prepare(coupled, n_rows, single)
+        if self.task.held.size:
+            if not self.revise():
+                self.revise()
+            totals = self.kept.data
+        else:
+            totals = self.objective.rows.run(self.task)
+        if coupled:
+            self.values.zeroed(matrix_size(self.size))
+            for k in range(self.task.n_matrices):
+                self.add_pair(self.task.matrix(k), totals + self.task.matrix(k).start)
+        else:
+            assign(1, totals, self.values.resize(self.task.n_values), self.task.n_values)
+
         # Blocks leave out much, and steps go better if their weakest directions are stiffened.
         cdef double ridge_share = 3 if n_scores > 1 and not coupled else 1
-        cdef const double *totals = self.objective.rows.run(self.task)
-        if coupled:
-            self.values.resize(matrix_size(size))
-            self.couple(totals)
-        else:
-            assign(1, totals, self.values.resize(self.task.cross_start), self.task.cross_start)
         for k in range(n_scores):
-            first = self.task.first_of(k)
-            order = self.task.first_of(k + 1) - first
+            first, order = self.firsts[k], self.firsts[k + 1] - self.firsts[k]
             for v in range(first, first + order):
                 if coupled:
-                    diagonal = self.values.data + v * (matrix_step(size) + 1)
+                    diagonal = self.values.data + v * (matrix_step(self.size) + 1)
                 else:
                     diagonal = self.block(k) + (v - first) * (matrix_step(order) + 1)
                 diagonal[0] += l2_of(&self.penalty.terms, self.variables[v]) * ridge_share
@@ -213,7 +92,7 @@ cdef class Hessian:
                 if self.task.constant or v + 1 < first + order:
                     least = min(least, diagonal[0])
         if single and not (least > 1e-20 and total < 1e30):  # beyond float32's range
-            self.needs_double = True
+            self.lessons.needs_double = True
             return self.build(coupled, n_rows, False)
         if coupled and self.pins_shared_parts:
             for v in range(
@@ -222,24 +101,97 @@ cdef class Hessian:
                 self.pin_shared_part(v)
         return 0
 
+    cdef int prepare(self, bint by_pairs, double n_rows, bint single) except -1 nogil:
+        cdef Py_ssize_t n_scores = self.objective.n_scores
+        cdef double each_row = self.objective.rows.n_weighted, terms = n_rows
+        if not self.arranged or by_pairs != self.task.by_pairs or single != self.task.single:
+            self.task.arrange(
+                self.features, self.firsts, by_pairs, self.objective.rows.design.is_sparse
+            )
+            self.arranged, self.n_revisions = True, 0
+        terms *= n_scores - 1 if by_pairs else 1
+        self.task.set_quotas(
+            self.objective.curvature_totals.data, terms if n_rows < each_row else INFINITY
+        )
+        self.objective.prepare(self.task)
+        self.task.rows_needed, self.task.single = terms, single
+        self.task.unpacks = n_scores > 1 and not self.task.from_cache
+        self.task.block_rows = max(32, 128 // self.task.width * 8) if self.task.from_cache else 0
+        self.task.work_per_row = self.task.n_matrices * min(1, n_rows / each_row) * (
+            gram_work(self.objective, self.task.largest, 1)
+            - gram_work(self.objective, self.task.largest, 0)
+        )
+        if self.revises(n_rows):
+            self.task.held.resize(self.objective.rows.n_rows // 2 + 1)
+        else:
+            self.task.held.size = self.n_revisions = 0
+        return 0
+
+    cdef bint revises(self, double n_rows) noexcept nogil:
+        """Whether builds from this many rows cost enough that each should start from the last."""
+        return (
+            self.may_revise and self.objective.n_scores == 1 and self.objective.rows.stride == 1
+            and self.objective.rows.data.cache != NULL
+            and self.objective.curvature_totals.data[0] > 1e-100
+            and gram_work(self.objective, self.size, n_rows)
+            > 5e5 + 5. * self.objective.rows.n_rows + 10. * self.size * self.size
+        )
+
+    cdef bint revise(self) except -1 nogil:
+        """Bring `kept` up to date. False if so much cancelled that it must be started afresh."""
+        cdef Py_ssize_t count = self.task.n_values, step = matrix_step(self.size), v
+        cdef double total = self.objective.curvature_totals.data[0], growth = 0, entry
+        cdef bint sound = True
+        self.task.holds_nothing = self.n_revisions % 32 == 0  # rounding builds up
+        if not self.task.holds_nothing:
+            growth = total / self.task.held_unit
+        self.task.held_unit = total
+        self.n_revisions, v = 0, self.n_revisions  # an interrupted sweep leaves nothing to revise
+        cdef const double *changes = self.objective.rows.run(self.task)
+        self.n_revisions = v + 1
+        if self.task.holds_nothing:
+            assign(1, changes, self.kept.resize(count), count)
+            self.highest.zeroed(self.size)
+        else:
+            assign(growth, self.kept.data, self.kept.data, count)
+            axpy(1, changes, self.kept.data, count)
+        for v in range(self.size):
+            entry = self.kept.data[v * (step + 1)]
+            self.highest.data[v] = max(growth * self.highest.data[v], entry)
+            entry += l2_of(&self.penalty.terms, self.variables[v])
+            sound &= self.highest.data[v] <= (30 if self.task.single else 1000) * entry
+        if not sound:
+            self.n_revisions = 0
+        return sound or self.task.holds_nothing
+
+    cdef void add_pair(self, const Matrix *pair, const double *products) noexcept nogil:
+        """Add a pair's matrix to the block of each class, and subtract it between them."""
+        cdef Py_ssize_t step = matrix_step(self.size), apart = matrix_step(pair.n_columns + 1)
+        cdef Py_ssize_t first = self.firsts[pair.score], stop = self.firsts[pair.score + 1]
+        cdef Py_ssize_t second = self.firsts[pair.partner], end = self.firsts[pair.partner + 1]
+        cdef Py_ssize_t a = first, b = second, place
+        cdef const Py_ssize_t *features = self.features
+        cdef Py_ssize_t *places = self.firsts + self.objective.n_scores + 1  # in the pair's matrix
+        cdef double *values = self.values.data
+        for place in range(pair.n_columns + 1):
+            places[a] = places[b] = place
+            a, b = a + (features[a] <= features[b]), b + (features[b] <= features[a])
+        for a in range(first, stop):
+            for b in range(a, stop):
+                values[a * step + b] += products[places[a] * apart + places[b]]
+            for b in range(second, end):
+                values[a * step + b] = -products[
+                    min(places[a], places[b]) * apart + max(places[a], places[b])
+                ]
+        for a in range(second, end):
+            for b in range(a, end):
+                values[a * step + b] += products[places[a] * apart + places[b]]
+
     cdef bint is_precise_enough(self, double weakest_pivot) noexcept nogil:
         """Judge the last build by its factor. If the answer is no, the next uses float64."""
         self.singular = weakest_pivot < 50 * self.damping
-        self.needs_double |= self.singular
+        self.lessons.needs_double |= self.singular
         return not (self.singular and self.task.single)
-
-    cdef void couple(self, const double *totals) noexcept nogil:
-        cdef Py_ssize_t step = matrix_step(self.size), k, first, size, i
-        assign(1, totals + self.task.cross_start, self.values.data, matrix_size(self.size))
-        for k in range(self.objective.n_scores):
-            first = self.task.first_of(k)
-            size = self.task.first_of(k + 1) - first
-            for i in range(size):
-                memcpy(
-                    self.values.data + (first + i) * (step + 1),
-                    totals + self.task.block_start(k) + i * (matrix_step(size) + 1),
-                    8 * (size - i),
-                )
 
     cdef void pin_shared_part(self, Py_ssize_t feature) noexcept nogil:
         """Give curvature to a shift of one feature in all classes, which no Newton step makes."""
@@ -251,13 +203,13 @@ cdef class Hessian:
             return
         for k in range(n_scores):
             curvature = min(
-                curvature, self.values.data[(self.task.first_of(k + 1) - from_end) * (step + 1)]
+                curvature, self.values.data[(self.firsts[k + 1] - from_end) * (step + 1)]
             )
         for k in range(n_scores):
-            row = self.values.data + (self.task.first_of(k + 1) - from_end) * step
+            row = self.values.data + (self.firsts[k + 1] - from_end) * step
             for other in range(k, n_scores):
-                row[self.task.first_of(other + 1) - from_end] += curvature
+                row[self.firsts[other + 1] - from_end] += curvature
 
     cdef double *block(self, Py_ssize_t score) noexcept nogil:
         """A class's matrix, of an uncoupled Hessian."""
-        return self.values.data + self.task.block_start(score)
+        return self.values.data + self.task.matrix(score).start

@@ -3,6 +3,7 @@ cdef extern from "kernels.h" nogil:
         PLAIN "LRC_PLAIN"
         ABSOLUTE "LRC_ABSOLUTE"
         SQUARE "LRC_SQUARE"
+        LOSS_ROWS "LRC_LOSS_ROWS"
 
     ctypedef struct Lines "lrc_lines":
         const char *data
@@ -29,6 +30,7 @@ cdef extern from "kernels.h" nogil:
         double *loss
         double *curvature_totals
         double *peaks
+        double *scratch
 
     ctypedef struct Kernels "lrc_kernels":
         const char *name
@@ -53,7 +55,8 @@ cdef extern from "kernels.h" nogil:
         void binary_loss(const LossBlock *) noexcept nogil
         void softmax_loss(const LossBlock *) noexcept nogil
         void sigmoid(const double *, Py_ssize_t, bint, double *, double *) noexcept nogil
-        void softmax(double *, Py_ssize_t, Py_ssize_t, Py_ssize_t, bint, double *) noexcept nogil
+        void softmax(const double *, Py_ssize_t, Py_ssize_t, Py_ssize_t, bint, double *,
+                     double *) noexcept nogil
 
     int usable_kernels "lrc_usable_kernels"(const Kernels **)
     Py_ssize_t index_at "lrc_index_at"(const void *, bint, Py_ssize_t)

@@ -4,6 +4,7 @@ import numpy as np
 
 from libc.stdint cimport int32_t, int64_t, uint8_t
 
+from logreg_c._core.memory cimport Buffer, new_buffer
 from logreg_c._core.threads cimport over_range
 
 ctypedef fused label:
@@ -62,7 +63,9 @@ def encode_small_integers(y):
     values = np.ascontiguousarray(y, y.dtype if y.dtype in KINDS else np.float64)
     if not values.flags.aligned:
         values = values.copy()
-    targets = np.empty(n)
+    cdef Buffer space = new_buffer()
+    space.resize(n)
+    targets = np.asarray(space)
     cdef const uint8_t[::1] raw = values.view(np.uint8)
     cdef double[::1] out = targets
     cdef double codes[256]

@@ -12,15 +12,18 @@ cdef extern from * nogil:
     #ifdef __linux__
     #include <sys/mman.h>
     #endif
-    /* Faulting a large buffer in by small pages would cost more than a pass over it. */
+    /* Faulting a buffer in by small pages would cost more than a pass over it. */
+    static size_t alignment_for(size_t bytes) { return bytes >= 1 << 20 ? 1 << 21 : 64; }
     static void *aligned_start(void *start, size_t bytes) {
+        uintptr_t mask = alignment_for(bytes) - 1;
+        start = (void *)(((uintptr_t)start + mask) & ~mask);
     #ifdef MADV_HUGEPAGE
-        void *page = (void *)(((uintptr_t)start + 4095) & ~(uintptr_t)4095);
-        if (bytes >= 1 << 22) madvise(page, bytes - 4096, MADV_HUGEPAGE);
+        if (mask > 64) madvise(start, (bytes + mask) & ~mask, MADV_HUGEPAGE);
     #endif
-        return (void *)(((uintptr_t)start + 63) & ~(uintptr_t)63);
+        return start;
     }
     """
+    size_t alignment_for(size_t bytes)
     void *aligned_start(void *start, size_t bytes)
 
 
@@ -48,7 +51,9 @@ cdef class Buffer:
         if size > self.capacity or self.allocation == NULL:
             free(self.allocation)
             self.data, self.size, self.capacity = NULL, 0, 0
-            self.allocation = malloc(8 * size + 64) if 0 <= size < 2. ** 59 else NULL
+            self.allocation = NULL
+            if 0 <= size < 2. ** 59:
+                self.allocation = malloc(8 * size + 2 * alignment_for(8 * size))
             if self.allocation == NULL:
                 with gil:
                     raise MemoryError(f"could not allocate {size / 2. ** 17:,.0f} MiB")

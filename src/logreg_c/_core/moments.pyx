@@ -4,6 +4,7 @@ import numpy as np
 
 from logreg_c._core.hessian cimport Hessian
 from logreg_c._core.kernels cimport matrix_step
+from logreg_c._core.lessons cimport Lessons
 from logreg_c._core.memory cimport Buffer, zeros
 from logreg_c._core.objective cimport Objective
 from logreg_c._core.penalty cimport Penalty
@@ -38,7 +39,9 @@ def derivatives(Rows rows not None, coef, intercept, centre):
     cdef Objective objective = Objective(rows.centred(shift), True)
     cdef Py_ssize_t size = objective.size, step = matrix_step(size)
     cdef Buffer none = zeros(size)
-    cdef Hessian hessian = Hessian(objective, Penalty(rows.n_scores, none, none, None, None))
+    cdef Hessian hessian = Hessian(
+        objective, Penalty(rows.n_scores, none, none, None, None), Lessons()
+    )
     model = np.empty((rows.n_features + 1, rows.n_scores))
     model[:rows.n_features], model[rows.n_features] = np.transpose(coef), intercept
     slopes = np.empty_like(model)

@@ -39,6 +39,7 @@ cdef class Objective:
     cdef bint tracks_change, evaluated
 
     cdef double loss, probability_change, margin_change
+    cdef double largest_margin_change  # in any evaluation
     cdef Buffer curvature_totals
 
     cdef int evaluate(self, const double *theta, double *gradient) except -1 nogil

@@ -26,6 +26,7 @@ cdef class LossTask(Task):
             weights=weights,
             unit=self.unit, previous=previous, residuals=lane.residuals, curvatures=lane.curvatures,
             loss=sums + self.width, curvature_totals=sums, peaks=&lane.peaks[0],
+            scratch=lane.for_loss,
         )
         if self.width == 1:
             simd.binary_loss(&rows)
@@ -62,6 +63,7 @@ cdef class Gradient(LossTask):
         elif self.compares:
             previous = lane.earlier
             self.score(design, data, block, self.earlier.data, previous)
+        lane.curvatures = NULL  # their totals are enough
         self.apply_loss(data, block, lane, previous, lane.totals + self.coef.size)
         self.accumulate(design, block, PLAIN, lane.residuals, lane.totals)
 
@@ -144,6 +146,7 @@ cdef class Objective:
         self.loss = totals[padded_size + self.width]
         self.probability_change = self.rows.peaks[0] if self.evaluated else 1
         self.margin_change = self.rows.peaks[1] if self.evaluated else 1000
+        self.largest_margin_change = max(self.largest_margin_change, self.rows.peaks[1])
         self.evaluated, self.gradient_task.from_cache = True, False
         return 0
 

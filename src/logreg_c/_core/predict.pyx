@@ -51,7 +51,7 @@ cdef class Prediction(Task):
                 for k in range(n_scores):
                     out[i * n_scores + k] = scores[i * width + k]
         elif width > 1:
-            simd.softmax(scores, count, n_scores, width, logs, out)
+            simd.softmax(scores, count, n_scores, width, logs, lane.for_loss, out)
         elif self.output == POSITIVE_PROBABILITY:
             simd.sigmoid(scores, count, False, out, NULL)
         else:

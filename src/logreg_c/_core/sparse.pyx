@@ -199,7 +199,7 @@ cdef class Sparse(Design):
         return 0
 
     cdef Py_ssize_t block_rows(self, Py_ssize_t width) noexcept nogil:
-        cdef double rows = min(256, 2048 / width, 2000 * self.n_rows / (self.n_entries + 1))
+        cdef double rows = min(256, 2048 / width, 6000 * self.n_rows / (self.n_entries + 1))
         return max(8, <Py_ssize_t>rows // 8 * 8)
 
     cdef void add_scores(self, Block *block, const double *coef, double *scores) noexcept nogil:
@@ -230,7 +230,9 @@ cdef class Sparse(Design):
                     )
             put(out, i * step + p.n_columns, p.single, p.factors[i] * p.constant)
 
-    cdef void add_gram(self, const Panel *panel, void *scratch, double *gram) noexcept nogil:
+    cdef void add_gram(
+        self, const Panel *panel, double sign, void *scratch, double *gram
+    ) noexcept nogil:
         """Rows with few entries are cheaper as outer products than as a dense panel."""
         cdef Csr csr = self.csr
         cdef Panel p = panel[0]
@@ -242,7 +244,7 @@ cdef class Sparse(Design):
             longest = max(longest, used)
             products += (1 + share * used) ** 2
         if longest >= room or products > p.count * step * (1 + step / (80. if p.single else 40.)):
-            Design.add_gram(self, panel, scratch, gram)
+            Design.add_gram(self, panel, sign, scratch, gram)
             return
         cdef double *values = <double *>scratch
         cdef Py_ssize_t *slots = <Py_ssize_t *>(values + room)
@@ -255,7 +257,7 @@ cdef class Sparse(Design):
                 slots[used] = p.slots[column_at(&csr, at)] if p.columns else column_at(&csr, at)
                 used += slots[used] >= 0
             for a in range(used):
-                line, value = gram + slots[a] * step, values[a]
+                line, value = gram + slots[a] * step, sign * values[a]
                 for b in range(used):
                     line[slots[b]] += value * values[b]
 

@@ -1,3 +1,4 @@
+from logreg_c._core.lessons cimport Lessons
 from logreg_c._core.memory cimport Buffer
 from logreg_c._core.objective cimport Objective
 from logreg_c._core.penalty cimport Penalty
@@ -8,4 +9,6 @@ from logreg_c._core.rows cimport Rows
 cdef Buffer robust_centre(Rows rows)
 cdef double set_null_model(Objective objective, Penalty penalty, double[::1] theta) noexcept
 cdef Py_ssize_t sample_stride(Objective objective) noexcept
-cdef bint fit_sample(Objective objective, Penalty penalty, Point point, Py_ssize_t stride) except -1
+cdef int fit_sample(
+    Objective objective, Penalty penalty, Point point, Py_ssize_t stride, Lessons lessons
+) except -1

@@ -78,22 +78,21 @@ cdef Py_ssize_t sample_stride(Objective objective) noexcept:
     return <Py_ssize_t>min(stride, 32) if stride >= 4 else 0
 
 
-cdef bint fit_sample(
-    Objective objective, Penalty penalty, Point point, Py_ssize_t stride
+cdef int fit_sample(
+    Objective objective, Penalty penalty, Point point, Py_ssize_t stride, Lessons lessons
 ) except -1:
-    """Move theta near a sample's optimum. Returns whether some column is rare in the sample."""
+    """Move theta near a sample's optimum."""
     cdef Rows rows = objective.rows.sample(stride)
     if not rows.total_weight > 0:
-        return True
+        return 0
     cdef Objective sample = Objective(rows, objective.constant)
     cdef Buffer ridge = zeros(sample.size)
     cdef double[::1] extents = zeros(sample.n_features + 1)
     cdef Py_ssize_t j
-    cdef bint rare
     with nogil:
-        rare = sample.find_extents(&extents[0]) < 20
+        lessons.rare_columns = sample.find_extents(&extents[0]) < 20
     if not isfinite(dot(&extents[0], &extents[0], extents.shape[0])):
-        return True
+        return 0
     # A faint ridge, in each column's own units, keeps a rare column from separating the sample.
     for j in range(sample.size):
         ridge.data[j] = 0.1 * extents[j // sample.n_scores] ** 2 / rows.n_weighted
@@ -104,5 +103,5 @@ cdef bint fit_sample(
     damped.terms.l1, damped.terms.l2 = penalty.terms.l1, 1
     # The sample's own error is about size / rows, so more accuracy would be wasted.
     cdef Goal goal = Goal(0.5 * sample.size / rows.n_weighted, 1, 1e300, True)
-    (<Minimiser>Minimiser(sample, damped, "auto", rare)).minimise(point, False, goal, Monitor(30))
-    return rare
+    cdef Minimiser minimiser = Minimiser(sample, damped, "auto", lessons)
+    return minimiser.minimise(point, False, goal, Monitor(30))

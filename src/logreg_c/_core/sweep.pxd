@@ -9,6 +9,7 @@ cdef struct Lane:
     double *residuals
     double *curvatures
     double *earlier
+    double *for_loss  # LOSS_ROWS rows
     double *extra  # Task.extra_size values
 
 # The per-row arrays that go with a design. Any may be null.
@@ -39,6 +40,7 @@ cdef class Task:
     cdef void visit(
         self, Design design, const RowData *data, Block *block, Lane *lane
     ) noexcept nogil
+    cdef void finish(self, Design design, Lane *lane) noexcept nogil
 
 
 cdef double *sweep(

@@ -3,7 +3,7 @@
 from libc.string cimport memcpy, memset
 
 from logreg_c._core.design cimport MOST_BLOCK_ROWS
-from logreg_c._core.kernels cimport padded, score_width, simd
+from logreg_c._core.kernels cimport LOSS_ROWS, padded, score_width, simd
 from logreg_c._core.memory cimport new_buffer
 from logreg_c._core.threads cimport (
     MOST_THREADS, clear, in_parallel, interrupted, over_range, threads_for,
@@ -77,6 +77,9 @@ cdef class Task:
     ) noexcept nogil:
         pass
 
+    cdef void finish(self, Design design, Lane *lane) noexcept nogil:
+        """After a thread's last block."""
+
 
 cdef double pass_work(Design design, Py_ssize_t width) noexcept nogil:
     """The work of one loss and gradient."""
@@ -120,7 +123,8 @@ cdef void visit_blocks(void *context, int part, int parts) noexcept nogil:
     lane.residuals = lane.scores + job.block_size
     lane.curvatures = lane.residuals + job.block_size
     lane.earlier = lane.curvatures + job.block_size
-    lane.extra = lane.earlier + job.block_size
+    lane.for_loss = lane.earlier + job.block_size
+    lane.extra = lane.for_loss + LOSS_ROWS * (<Task>job.task).width
     block.scratch = lane.extra + padded((<Task>job.task).extra_size, 8)
     block.n_scores, block.width = (<Task>job.task).n_scores, (<Task>job.task).width
     # Threads take turns at runs of blocks, which evens out rows that are sorted by their cost.
@@ -137,6 +141,7 @@ cdef void visit_blocks(void *context, int part, int parts) noexcept nogil:
             block.unpacked = block.used_twice = False
             (<Task>job.task).visit(<Design>job.design, job.data, &block, &lane)
         first += parts * job.run
+    (<Task>job.task).finish(<Design>job.design, &lane)
     job.peaks[part][0], job.peaks[part][1] = lane.peaks[0], lane.peaks[1]
 
 
@@ -164,6 +169,7 @@ cdef double *sweep(
     job.n_blocks = (design.n_rows + job.spacing - 1) // job.spacing
     job.block_size = job.block_rows * task.width
     job.lane_size = 8 + padded(task.n_totals, 8) + 4 * job.block_size + padded(task.extra_size, 8)
+    job.lane_size += LOSS_ROWS * task.width
     if task.unpacks:
         job.lane_size += padded(design.scratch_size(job.block_rows), 8)
     # Every further thread has totals to clear and to add.

@@ -45,12 +45,18 @@ cdef extern from * nogil:
         return omp_get_num_procs();
     }
 
+    static double seconds(void) {
+        struct timespec clock;
+        timespec_get(&clock, TIME_UTC);
+        return clock.tv_sec + 1e-9 * clock.tv_nsec;
+    }
+
+    static _Thread_local struct team_record { double saved, last_ended, pause; } team;
+
     /* Taking the GIL can cost milliseconds beside a busy thread, so it is done every 50 ms. */
     static int signal_raised(void) {
         static _Thread_local double last;
-        struct timespec clock;
-        timespec_get(&clock, TIME_UTC);
-        double now = clock.tv_sec + 1e-9 * clock.tv_nsec;
+        double now = seconds();
         if (fabs(now - last) < 0.05 || omp_get_thread_num() != 0) return 0;
         last = now;
         PyGILState_STATE state = PyGILState_Ensure();
@@ -64,6 +70,12 @@ cdef extern from * nogil:
     int usable_cpus()
     void release_threads()
     bint signal_raised()
+    double seconds()
+
+    # For each calling thread, in seconds: what its team has lately saved it, and how long it rests.
+    struct team_record:
+        double saved, last_ended, pause
+    team_record team
 
 cdef double WORK_PER_THREAD = 40_000  # less does not repay waking one
 cdef int first_cpus = usable_cpus()
@@ -112,13 +124,33 @@ cdef int threads_for(double work) noexcept nogil:
 
 
 cdef void in_parallel(Part function, void *context, int parts) noexcept nogil:
+    """The parts give the same result whether threads share them or one runs them all."""
     cdef int part
-    if parts == 1 or pool_is_lost:
+    cdef double started = seconds() if parts > 1 else 0, first_ended
+    cdef double *ended = &first_ended
+    if parts == 1 or pool_is_lost or 0 <= started - team.last_ended < team.pause:
         for part in range(parts):
             function(context, part, parts)
         return
     for part in prange(parts, schedule="static", chunksize=1, num_threads=parts):
         function(context, part, parts)
+        if part == 0:
+            ended[0] = seconds()
+    judge_team(started, parts * (first_ended - started))
+
+
+cdef void judge_team(double started, double time_alone) noexcept nogil:
+    """Rest a team that is slower than one thread.
+
+    While something else holds a core, as a BLAS does for 100 ms after each call, every meeting of
+    the threads can wait for the scheduler, and a small fit would take ten times as long.
+    """
+    cdef double now = seconds()
+    if started - team.last_ended > team.pause + 0.02:
+        team.saved = 0.002
+    team.saved = min(team.saved + time_alone - (now - started), 0.01)
+    team.last_ended, team.pause = now, min(-10 * team.saved, 0.1)
+    team.saved = max(team.saved, 0)
 
 
 cdef struct Range:

@@ -1,3 +1,4 @@
+from logreg_c._core.lessons cimport Lessons
 from logreg_c._core.objective cimport Objective
 from logreg_c._core.penalty cimport Penalty
 from logreg_c._core.point cimport Point
@@ -10,9 +11,8 @@ cdef class Minimiser:
     cdef Objective objective
     cdef Penalty penalty
     cdef str name
-    cdef bint rare_columns, tried_coordinates
-    # L-BFGS has proved slow, here or on a smaller part of the problem.
-    cdef bint needs_newton, needs_coordinates
+    cdef Lessons lessons
+    cdef bint tried_coordinates
     cdef Solver solver
 
     cdef Solver first_solver(self)

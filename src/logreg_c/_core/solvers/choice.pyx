@@ -13,22 +13,22 @@ NAMES = ("auto", "gd", "lbfgs", "newton-cholesky")
 cdef class Minimiser:
     """Keeps its solver, and so its model of the curvature, from one call to the next."""
 
-    def __init__(self, Objective objective, Penalty penalty, str name, bint rare_columns):
+    def __init__(self, Objective objective, Penalty penalty, str name, Lessons lessons):
         if name not in NAMES:
             raise ValueError(f"solver must be one of {NAMES}, got {name!r}")
         self.objective, self.penalty = objective, penalty
-        self.name, self.rare_columns = name, rare_columns
+        self.name, self.lessons = name, lessons
 
     cdef Solver first_solver(self):
         cdef bint exact = self.name == "newton-cholesky"
         if self.name == "gd":
-            return GradientDescent(self.objective, self.penalty)
+            return GradientDescent(self.objective, self.penalty, self.lessons)
         if self.penalty.is_smooth():
-            return Lbfgs(self.objective, self.penalty, exact, self.rare_columns)
+            return Lbfgs(self.objective, self.penalty, self.lessons, exact)
         cdef ProximalNewton newton = ProximalNewton(
-            self.objective, self.penalty, exact, self.rare_columns
+            self.objective, self.penalty, self.lessons, exact
         )
-        newton.may_hand_over, newton.discount = not exact, 0.2 if self.needs_newton else 1
+        newton.may_hand_over = not exact
         return newton
 
     cdef Solver next_solver(self):
@@ -37,18 +37,19 @@ cdef class Minimiser:
         if isinstance(self.solver, Lbfgs):
             lbfgs = self.solver
             if lbfgs.deserves_next_level():
-                self.needs_newton = True
-                return ProximalNewton(self.objective, self.penalty, False, self.rare_columns)
-            self.tried_coordinates = self.needs_coordinates = True
+                self.lessons.needs_newton = True
+                return ProximalNewton(self.objective, self.penalty, self.lessons, False)
+            self.tried_coordinates = self.lessons.needs_coordinates = True
             passes = min(max(lbfgs.steps_left(), 200), 500)
-            return CoordinateNewton(self.objective, self.penalty, passes * self.objective.pass_work)
-        lbfgs = Lbfgs(self.objective, self.penalty, False, self.rare_columns)
+            return CoordinateNewton(
+                self.objective, self.penalty, self.lessons, passes * self.objective.pass_work
+            )
+        lbfgs = Lbfgs(self.objective, self.penalty, self.lessons, False)
         lbfgs.may_hand_over = self.solver.may_hand_over or isinstance(self.solver, CoordinateNewton)
         lbfgs.may_try_coordinates = (
             self.penalty.terms.l1 > 0 and has_cheap_columns(self.objective)
             and not self.tried_coordinates
         )
-        lbfgs.was_slow = self.needs_coordinates
         return lbfgs
 
     cdef int minimise(self, Point point, bint evaluated, Goal goal, Monitor monitor) except -1:

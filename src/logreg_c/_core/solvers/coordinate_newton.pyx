@@ -9,6 +9,7 @@ from libc.math cimport fabs
 from libc.string cimport memset
 
 from logreg_c._core.kernels cimport Csr, simd
+from logreg_c._core.lessons cimport Lessons
 from logreg_c._core.memory cimport new_buffer
 from logreg_c._core.objective cimport Objective
 from logreg_c._core.penalty cimport Penalty, Terms, l1_change, l1_of, l2_of, proximal, violation
@@ -33,8 +34,8 @@ cdef void measure_span(
 cdef class CoordinateNewton(Solver):
     """It is outgrown once a run has taken more work than its `budget`."""
 
-    def __init__(self, Objective objective, Penalty penalty, double budget):
-        Solver.__init__(self, objective, penalty)
+    def __init__(self, Objective objective, Penalty penalty, Lessons lessons, double budget):
+        Solver.__init__(self, objective, penalty, lessons)
         self.budget = budget
         self.columns = Columns(objective.rows.design)
         self.n_rows, self.trust = objective.rows.n_rows, Trust(True, 0.2, 1e-2, False)

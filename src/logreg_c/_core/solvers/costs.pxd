@@ -19,4 +19,6 @@ cdef double build_work(
 cdef double proximal_work(Objective objective, double size, Sampling sampling) noexcept nogil
 cdef bint is_affordable(Objective objective, double work) noexcept nogil
 cdef bint has_cheap_columns(Objective objective) noexcept nogil
-cdef bint prefers_single(Objective objective, double size, double n_rows) noexcept nogil
+cdef bint prefers_single(
+    Objective objective, Level level, double size, double n_rows
+) noexcept nogil

@@ -13,18 +13,38 @@ cdef double PASSES_SAVED = 25  # what a matrix can be expected to save, before a
 cdef double LARGEST_MATRIX = 5000  # variables: 200 MB for each copy
 
 
+# The Gram matrices that a model is made from.
+cdef struct Parts:
+    double count, size
+    double row_work  # of one row, in all of them
+
+
+cdef Parts parts_of(Objective objective, Level level, double size) noexcept nogil:
+    cdef double n_scores = objective.n_scores
+    cdef Parts parts = Parts(n_scores, size / n_scores, 0)
+    if level == COUPLED and n_scores > 1:  # each pair of classes, which must be drawn
+        parts = Parts(
+            n_scores * (n_scores - 1) / 2, min(objective.n_features + 1, 1.5 * parts.size),
+            20 + 6 * n_scores,
+        )
+    parts.row_work += gram_work(objective, parts.size, 1) - gram_work(objective, parts.size, 0)
+    parts.row_work *= parts.count
+    return parts
+
+
 cdef double hessian_rows(
     Objective objective, Level level, double size, Sampling sampling
 ) noexcept nogil:
-    """A few rows for each variable, or as many as cost about a pass."""
-    cdef double matrices = objective.n_scores if level == BLOCKS else 1, each = size / matrices
-    cdef double row_work = gram_work(objective, each, 1) - gram_work(objective, each, 0)
-    row_work *= matrices
+    """For each matrix: a few for each variable, or as many as cost about a pass."""
+    cdef Parts parts = parts_of(objective, level, size)
+    cdef double each = size / parts.count, least = max(3 * each, 500)
     cdef double budget = (3 if sampling.rare_columns else 0.7) * objective.pass_work
-    if not sampling.rare_columns:  # more rows would sharpen the matrix by about 2%
-        budget = min(budget, 2000 * each * row_work)
-    cdef double n_rows = max((3 if level == BLOCKS else 8) * each, 500, budget / row_work)
-    n_rows *= sampling.growth
+    if level == COUPLED:
+        least = max((8 if objective.n_scores == 1 else 16) * each, 500. / objective.n_scores)
+        budget = max(budget, factorisation_work(size), 1e5)
+    if not sampling.rare_columns:  # more rows would sharpen the matrix by about 3%
+        budget = min(budget, 1200 * each * parts.row_work)
+    cdef double n_rows = max(least, budget / parts.row_work) * sampling.growth
     return n_rows if n_rows < objective.rows.n_weighted / 2 else objective.rows.n_weighted
 
 
@@ -34,15 +54,19 @@ cdef double build_work(
     """Infinite where the matrices would be too large."""
     if level == DIAGONAL:
         return 2 * objective.pass_work
-    cdef double matrices = objective.n_scores if level == BLOCKS else 1, each = size / matrices
-    if matrices * each * each > LARGEST_MATRIX ** 2:
+    cdef Parts parts = parts_of(objective, level, size)
+    cdef double factors = objective.n_scores if level == BLOCKS else 1, order = size / factors
+    cdef double values = parts.count * (parts.size + 4) * (parts.size + 16)
+    if objective.rows.design.is_sparse and size < objective.size:  # where each feature goes
+        values += parts.count * objective.n_features / 2
+    if max(factors * order * order, values / 2) > LARGEST_MATRIX ** 2:
         return INFINITY
-    cdef double n_rows = hessian_rows(objective, level, size, sampling)
     return (
-        matrices * (gram_work(objective, each, n_rows) + factorisation_work(each))
+        parts.row_work * hessian_rows(objective, level, size, sampling) + 2 * values
+        + factors * (factorisation_work(order) + (parts.count > factors) * 3 * order * order)
         + 8. * objective.width * objective.rows.n_rows / objective.rows.stride
         # On a cluster it takes a round of its own, and the matrices travel.
-        + objective.rows.remote * (objective.pass_work / 2 + 200 * matrices * each * each)
+        + objective.rows.remote * (objective.pass_work / 2 + 200 * values)
     )
 
 
@@ -63,6 +87,9 @@ cdef bint has_cheap_columns(Objective objective) noexcept nogil:
     )
 
 
-cdef bint prefers_single(Objective objective, double size, double n_rows) noexcept nogil:
+cdef bint prefers_single(
+    Objective objective, Level level, double size, double n_rows
+) noexcept nogil:
     """Whether a Gram matrix is large enough to gain by float32."""
-    return size > 16 and gram_work(objective, size, n_rows) > 5e5
+    cdef Parts parts = parts_of(objective, level, size)
+    return parts.size > 16 and parts.row_work * n_rows > 5e5

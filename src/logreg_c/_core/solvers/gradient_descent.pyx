@@ -4,10 +4,11 @@ import numpy as np
 
 from libc.math cimport isfinite
 
+from logreg_c._core.lessons cimport Lessons
 from logreg_c._core.objective cimport Objective
 from logreg_c._core.penalty cimport Penalty, l1_change, proximal
 from logreg_c._core.rows cimport Rows
-from logreg_c._core.solvers.loop cimport Trust
+from logreg_c._core.solvers.loop cimport BLIND, Trust
 
 
 def fixed_step_descent(Rows rows not None, Py_ssize_t n_iter, double alpha):
@@ -34,10 +35,10 @@ cdef class GradientDescent(Solver):
     Each step size is Barzilai and Borwein's: the inverse of the curvature met by the last step.
     """
 
-    def __init__(self, Objective objective, Penalty penalty):
-        Solver.__init__(self, objective, penalty)
+    def __init__(self, Objective objective, Penalty penalty, Lessons lessons):
+        Solver.__init__(self, objective, penalty, lessons)
         self.diagonal = Diagonal(objective, penalty)
-        self.trust, self.most_steps = Trust(False, 0.1, 1e-7, False), 100_000
+        self.trust, self.most_steps = Trust(False, 0.1, BLIND, False), 100_000
 
     cdef int rebuild(self) except -1 nogil:
         self.rate = 1

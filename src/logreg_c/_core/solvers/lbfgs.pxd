@@ -1,4 +1,4 @@
-from logreg_c._core.solvers.costs cimport Level, Sampling
+from logreg_c._core.solvers.costs cimport Level
 from logreg_c._core.solvers.loop cimport Solver
 from logreg_c._core.solvers.preconditioner cimport Preconditioner
 
@@ -6,8 +6,7 @@ from logreg_c._core.solvers.preconditioner cimport Preconditioner
 cdef class Lbfgs(Solver):
     cdef Preconditioner preconditioner
     cdef Level level
-    cdef Sampling sampling
-    cdef bint exact, smooth, has_overshot, may_try_coordinates, was_slow
+    cdef bint exact, smooth, has_overshot, may_try_coordinates
     cdef double[::1] scratch
     cdef double scale
 
@@ -16,4 +15,3 @@ cdef class Lbfgs(Solver):
     cdef bint deserves_next_level(self) noexcept nogil
     cdef bint deserves_coordinates(self) noexcept nogil
     cdef bint deserves_heavy_rows(self) noexcept nogil
-    cdef bint sample_is_too_small(self) noexcept nogil

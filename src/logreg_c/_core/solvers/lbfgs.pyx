@@ -6,15 +6,16 @@ only the variables that are free to move, and stops each at its first kink.
 
 from libc.math cimport INFINITY, log
 
+from logreg_c._core.lessons cimport Lessons
 from logreg_c._core.memory cimport zeros
 from logreg_c._core.objective cimport Objective
 from logreg_c._core.penalty cimport Penalty, Terms, is_interior
 from logreg_c._core.solvers.costs cimport (
-    BLOCKS, COUPLED, DIAGONAL, build_work, has_cheap_columns, hessian_rows, is_affordable,
-    proximal_work,
+    BLOCKS, COUPLED, DIAGONAL, build_work, has_cheap_columns, hessian_rows,
+    is_affordable, proximal_work,
 )
 from logreg_c._core.solvers.heavy_rows cimport HeavyRows
-from logreg_c._core.solvers.loop cimport Trust
+from logreg_c._core.solvers.loop cimport BLIND, Trust
 from logreg_c._core.solvers.progress cimport contraction
 from logreg_c._core.threads cimport assign, dot, interrupted, over_range
 
@@ -38,14 +39,13 @@ cdef void keep_feasible(
 
 
 cdef class Lbfgs(Solver):
-    def __init__(self, Objective objective, Penalty penalty, bint exact, bint rare_columns):
-        Solver.__init__(self, objective, penalty)
-        self.preconditioner, self.smooth = Preconditioner(objective, penalty), penalty.is_smooth()
-        self.stops_at_kinks, self.scale = True, 1
+    def __init__(self, Objective objective, Penalty penalty, Lessons lessons, bint exact):
+        Solver.__init__(self, objective, penalty, lessons)
+        self.preconditioner = Preconditioner(objective, penalty, lessons)
+        self.smooth, self.stops_at_kinks, self.scale = penalty.is_smooth(), True, 1
         self.longest = INFINITY if self.smooth else 1
-        self.sampling = Sampling(1, rare_columns)
         self.exact = exact and self.smooth and self.work_of(COUPLED) < INFINITY
-        self.level = DIAGONAL
+        self.level, self.preconditioner.hessian.may_revise = DIAGONAL, not self.exact
         if self.exact:
             self.level, self.sampling.growth = COUPLED, INFINITY
         elif self.smooth and is_affordable(objective, self.work_of(COUPLED)):
@@ -62,7 +62,7 @@ cdef class Lbfgs(Solver):
         cdef double rate = contraction(&self.progress, self.decrement, self.progress.steps // 2)
         cdef double goal = self.gap_allowed() * (1 if self.goal.rough else 1e-3)
         if not (self.smooth or self.goal.rough):
-            goal = min(goal, self.one_row_gap() / 20)
+            goal = min(goal, self.one_row_decrement())
         return log(goal / self.decrement) / log(min(rate, 0.999))
 
     cdef bint deserves_next_level(self) noexcept nogil:
@@ -85,7 +85,7 @@ cdef class Lbfgs(Solver):
         """Coordinate descent untangles rare columns, and reads only the columns that move."""
         if not self.may_try_coordinates or 20 * self.n_free < self.objective.rows.n_weighted:
             return False
-        if self.was_slow or self.n_free < 0.3 * self.size:
+        if self.lessons.needs_coordinates or self.n_free < 0.3 * self.size:
             return self.progress.steps >= 8 and self.steps_left() > 25
         return self.progress.steps >= 8 and self.monitor.n_iter >= 30 and self.steps_left() > 40
 
@@ -97,31 +97,23 @@ cdef class Lbfgs(Solver):
             and self.steps_left() > 40
         )
 
-    cdef bint sample_is_too_small(self) noexcept nogil:
-        return (
-            self.level == COUPLED and self.progress.steps > 1
-            and self.work_since_build > self.work_of(COUPLED)
-            and self.work_since_build > 2.5 * self.objective.pass_work
-            and contraction(&self.progress, self.decrement, 2) > 0.3
-            and hessian_rows(self.objective, COUPLED, self.size, self.sampling)
-            < self.objective.rows.n_weighted
-        )
-
     cdef bint rebuild_is_due(self) noexcept nogil:
         if self.exact:
             return self.drift > 1e-3
         if self.work_since_build == 0 and self.drift == 0:
             return False
-        if self.deserves_next_level() or self.deserves_coordinates() or self.sample_is_too_small():
-            return True
-        if self.deserves_heavy_rows():
+        if self.deserves_next_level() or self.deserves_coordinates() or self.deserves_heavy_rows():
             return True
         cdef double work = self.work_of(self.level)
+        if self.sample_is_too_small(work):
+            return True
         if self.level == DIAGONAL and self.preconditioner.diagonal.has_heavy_rows:
             return self.drift > 1 and self.work_since_build >= 15 * work  # their curvatures swing
         if self.level != COUPLED:
             return self.drift > 1 and self.work_since_build >= max(work / 4, self.work_before_build)
-        return self.drift > 0.3 and self.is_slow() and self.work_since_build >= 0.4 * work
+        return self.drift > 0.3 and self.is_slow() and self.work_since_build >= work * (
+            0.15 if self.preconditioner.hessian.n_revisions else 0.4
+        )
 
     cdef int rebuild(self) except -1 nogil:
         if self.built and not self.smooth:
@@ -130,7 +122,7 @@ cdef class Lbfgs(Solver):
                 return 0
         elif self.built and self.deserves_next_level():
             self.level = BLOCKS if self.level == DIAGONAL else COUPLED
-        elif self.built and self.sample_is_too_small():
+        elif self.built and self.sample_is_too_small(self.work_of(COUPLED)):
             self.sampling.growth *= 4
         elif self.deserves_heavy_rows():
             with gil:
@@ -141,15 +133,14 @@ cdef class Lbfgs(Solver):
         self.preconditioner.build(
             self.level, n_rows, self.has_overshot or self.penalty.terms.l2 == 0
         )
+        self.proposes_cheaply = self.level == COUPLED and not self.exact
         if self.level == COUPLED:
             self.secants.count, self.scale = 0, 1
-            self.trust = Trust(True, 0, 1, True)
-            if n_rows < self.objective.rows.n_weighted:
-                self.trust.least_rate = 0.3 if self.sampling.rare_columns else 0.05
+            self.trust_hessian(n_rows)
         else:
             self.trust = Trust(False, 0.1, 1e-3, self.level == BLOCKS)
             if self.level == DIAGONAL and self.smooth:
-                self.trust.strictness = 1e-7
+                self.trust.strictness = BLIND
         if self.level != DIAGONAL and self.preconditioner.hessian.singular:
             self.trust.strictness = 1e-11
         return 0

@@ -1,7 +1,9 @@
+from logreg_c._core.lessons cimport Lessons
 from logreg_c._core.memory cimport Buffer
 from logreg_c._core.objective cimport Objective
 from logreg_c._core.penalty cimport Penalty
 from logreg_c._core.point cimport Point
+from logreg_c._core.solvers.costs cimport Sampling
 from logreg_c._core.solvers.monitor cimport Monitor, Status
 from logreg_c._core.solvers.progress cimport Goal, Progress
 from logreg_c._core.solvers.secants cimport Secants
@@ -20,6 +22,10 @@ cdef enum Verdict:
     CONFIRMED
 
 
+# The share of the gap allowed to a model that is blind to collinearity, if nothing else vouches.
+cdef double BLIND
+
+
 cdef class Solver:
     cdef Objective objective
     cdef Penalty penalty
@@ -30,6 +36,10 @@ cdef class Solver:
     cdef Goal goal
     cdef Progress progress
     cdef Trust trust
+    cdef Lessons lessons
+    cdef Sampling sampling
+    cdef bint sampled  # the model couples all variables, but from a sample of the rows
+    cdef bint may_separate
     cdef Secants secants
     cdef Buffer slopes
     cdef double n_free
@@ -39,6 +49,7 @@ cdef class Solver:
     cdef double drift  # the most that any margin has moved since the model was built
     cdef double work_since_build, work_before_build
     cdef bint built, may_hand_over, outgrown, stops_at_kinks, balances
+    cdef bint proposes_cheaply  # beside a build
 
     cdef int rebuild(self) except -1 nogil
     cdef bint rebuild_is_due(self) noexcept nogil
@@ -51,10 +62,13 @@ cdef class Solver:
     cdef int run(self, Point point, Goal goal, Monitor monitor) except -1
     cdef int iterate(self) except -1 nogil
     cdef int refresh(self) except -1 nogil
+    cdef void trust_hessian(self, double n_rows) noexcept nogil
+    cdef bint sample_is_too_small(self, double build_work) noexcept nogil
     cdef bint is_slow(self) noexcept nogil
     cdef double gap_allowed(self) noexcept nogil
     cdef double share_of_gap(self, double share) noexcept nogil
     cdef double one_row_gap(self) noexcept nogil
+    cdef double one_row_decrement(self) noexcept nogil
     cdef Verdict judge(self) noexcept nogil
     cdef int give_up(self) noexcept nogil
     cdef bint finds_separation(self) except -1

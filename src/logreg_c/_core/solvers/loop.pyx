@@ -18,8 +18,7 @@ cdef double FRESH = 2.5
 # Under separation, or while one huge value hides the other rows, some margin moves by 1 at every
 # step however small the decrement is. A step that moves every margin less shows an optimum is near.
 cdef double SETTLED = 0.3
-# The share of the gap allowed to a model that is blind to collinearity, if nothing else vouches.
-cdef double BLIND = 1e-7
+BLIND = 1e-7
 
 
 cdef struct Slopes:
@@ -41,8 +40,9 @@ cdef void write_slopes(
 
 
 cdef class Solver:
-    def __init__(self, Objective objective, Penalty penalty):
+    def __init__(self, Objective objective, Penalty penalty, Lessons lessons):
         self.objective, self.penalty, self.size = objective, penalty, objective.size
+        self.lessons, self.sampling = lessons, Sampling(1, lessons.rare_columns)
         self.trial, self.step = Point(self.size), zeros(self.size)
         self.slopes = zeros(0 if penalty.is_smooth() else self.size)
         self.secants = Secants(self.size, objective.pass_work)
@@ -96,25 +96,25 @@ cdef class Solver:
             return self.iterate()
 
     cdef int iterate(self) except -1 nogil:
-        cdef bint may_separate = not self.goal.rough and self.penalty.leaves_features_free()
         cdef bint suspicious, far
         cdef Py_ssize_t next_test = 0, tests = 0, idle = 0, patience
         cdef double least_value = INFINITY, least_decrement = INFINITY
         cdef double least_fall = max(1e-4 * self.goal.gap, 1e-14)  # that counts as progress
         cdef Verdict verdict
         self.progress.margin_change = 0
+        self.may_separate = not self.goal.rough and self.penalty.leaves_features_free()
         while True:
             if interrupted():
                 return -1
             # Near the end, see first whether the old model is enough to stop.
             far = self.progress.margin_change > SETTLED
-            if not self.built or (far and self.rebuild_is_due()):
+            if not self.built or (far and not self.proposes_cheaply and self.rebuild_is_due()):
                 self.refresh()
             else:
                 self.propose()
             verdict = FAR if self.outgrown else self.judge()
             suspicious = (
-                may_separate and far and self.progress.steps >= next_test
+                self.may_separate and far and self.progress.steps >= next_test
                 and self.decrement <= 1e-8 * self.goal.baseline
             )
             if suspicious:
@@ -152,7 +152,7 @@ cdef class Solver:
                 return -1
             if not self.take_step():
                 self.point.evaluate(self.objective, self.penalty)
-                if self.drift == 0:
+                if self.drift == 0 and self.built:
                     return self.give_up()
                 self.secants.count = 0
                 self.built = False
@@ -170,6 +170,19 @@ cdef class Solver:
         self.work_before_build += self.work_since_build
         self.work_since_build = 0
         return self.propose()
+
+    cdef void trust_hessian(self, double n_rows) noexcept nogil:
+        """For a model that couples all variables, and is built from about this many rows."""
+        self.trust, self.sampled = Trust(True, 0, 1, True), n_rows < self.objective.rows.n_weighted
+        if self.sampled:
+            self.trust.least_rate = 0.3 if self.sampling.rare_columns else 0.05
+
+    cdef bint sample_is_too_small(self, double build_work) noexcept nogil:
+        return (
+            self.sampled and self.progress.steps > 1
+            and self.work_since_build > max(build_work, 2.5 * self.objective.pass_work)
+            and contraction(&self.progress, self.decrement, 2) > 0.3
+        )
 
     cdef bint is_slow(self) noexcept nogil:
         """Whether the last step did less than a Newton step near the optimum would."""
@@ -192,9 +205,14 @@ cdef class Solver:
         """Within this gap, by Pinsker's inequality, no row of average weight is too far off."""
         return 2 * self.goal.probability ** 2 / self.objective.rows.n_weighted
 
+    cdef double one_row_decrement(self) noexcept nogil:
+        return self.one_row_gap() / (3 if self.trust.steady else 20)
+
     cdef Verdict judge(self) noexcept nogil:
         cdef double allowed = self.gap_allowed(), value = self.point.value
         cdef Outlook left
+        if self.decrement < -max(allowed, 1e-15 * value):  # rounding has spoilt the model
+            return FAR
         if self.goal.rough:
             return CONFIRMED if self.decrement <= allowed else FAR
         if self.decrement > 0:
@@ -220,7 +238,7 @@ cdef class Solver:
             return CONFIRMED
         # Two rare columns that nearly coincide move few rows, and those far for a tiny gap.
         if small and gaps.by_lasso <= min(allowed / 3, 10 * self.one_row_gap()):
-            if plain <= self.one_row_gap() / (3 if self.trust.steady else 20):
+            if plain <= self.one_row_decrement():
                 return CONFIRMED
         return UNCONFIRMED if self.drift <= FRESH else NEEDS_FRESH_MODEL
 
@@ -243,11 +261,19 @@ cdef class Solver:
         return bool(self.monitor.columns)
 
     cdef bint take_step(self) except -1 nogil:
-        """False if no length of the step lowers the objective."""
+        """False if no length of the step lowers the objective, or the model proves blind."""
         cdef Search search
         search.longest, search.stops_at_kinks = self.longest, self.stops_at_kinks
         search.balances = self.balances
         search_line(self.objective, self.penalty, self.point, self.step, self.trial, &search)
+        # A huge move that gains little is along rows that the sample missed. It would hide a wall
+        # or a separation, so it is not taken.
+        if self.sampled and search.margin_change > 20 and (
+            search.length < 1e-6
+            or (self.may_separate and self.trial.value > 0.99 * self.point.value)
+        ):
+            self.sampling.growth, self.built = INFINITY, False
+            return False
         if search.length == 0:
             return False
         if interrupted():

@@ -3,6 +3,7 @@
 cimport cython
 
 from logreg_c._core.cholesky cimport factorisation_work, factorise, solve_factored
+from logreg_c._core.lessons cimport Lessons
 from logreg_c._core.memory cimport new_buffer
 from logreg_c._core.solvers.costs cimport BLOCKS, COUPLED, DIAGONAL, prefers_single
 from logreg_c._core.threads cimport over_range
@@ -10,9 +11,10 @@ from logreg_c._core.threads cimport over_range
 
 @cython.final
 cdef class Preconditioner:
-    def __init__(self, Objective objective, Penalty penalty):
+    def __init__(self, Objective objective, Penalty penalty, Lessons lessons):
         self.objective, self.penalty = objective, penalty
-        self.diagonal, self.hessian = Diagonal(objective, penalty), Hessian(objective, penalty)
+        self.diagonal = Diagonal(objective, penalty)
+        self.hessian = Hessian(objective, penalty, lessons)
         self.scratch, self.weakest_pivots = new_buffer(), new_buffer()
 
     cdef int build(self, Level level, double n_rows, bint cautious) except -1 nogil:
@@ -30,7 +32,8 @@ cdef class Preconditioner:
             self.hessian.select(NULL)
         while True:
             self.hessian.build(
-                level == COUPLED, n_rows, prefers_single(self.objective, self.order, n_rows)
+                level == COUPLED, n_rows,
+                prefers_single(self.objective, level, self.objective.size, n_rows),
             )
             if self.n_matrices == 1 or self.n_matrices * factorisation_work(self.order) > 2e8:
                 # Threads share each matrix, so that the work can be interrupted.

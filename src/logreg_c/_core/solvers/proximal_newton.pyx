@@ -8,6 +8,7 @@ from libc.string cimport memset
 
 from logreg_c._core.cholesky cimport solve_factored
 from logreg_c._core.kernels cimport matrix_step, simd
+from logreg_c._core.lessons cimport Lessons
 from logreg_c._core.memory cimport new_buffer
 from logreg_c._core.objective cimport Objective
 from logreg_c._core.penalty cimport (
@@ -17,8 +18,6 @@ from logreg_c._core.solvers.costs cimport (
     COUPLED, build_work, has_cheap_columns, hessian_rows, is_affordable, prefers_single,
     proximal_work,
 )
-from logreg_c._core.solvers.loop cimport Trust
-from logreg_c._core.solvers.progress cimport contraction
 
 cdef double NEARLY = 0.8  # a zero whose slope is this share of its L1 term may soon move
 
@@ -32,12 +31,12 @@ cdef void mirror(double *matrix, Py_ssize_t size) noexcept nogil:
 
 
 cdef class ProximalNewton(Solver):
-    def __init__(self, Objective objective, Penalty penalty, bint exact, bint rare_columns):
-        Solver.__init__(self, objective, penalty)
-        self.hessian, self.quadratic = Hessian(objective, penalty), Quadratic()
-        self.sampling, self.flags = Sampling(INFINITY if exact else 1, rare_columns), new_buffer()
+    def __init__(self, Objective objective, Penalty penalty, Lessons lessons, bint exact):
+        Solver.__init__(self, objective, penalty, lessons)
+        self.hessian, self.quadratic = Hessian(objective, penalty, lessons), Quadratic()
+        self.sampling.growth, self.flags = INFINITY if exact else 1, new_buffer()
         self.balances = False  # its quadratic model does that, within the variables that it holds
-        self.discount = 1
+        self.hessian.may_revise = not exact
         self.flags.resize(self.size // 8 + 1)
 
     cdef double work_of(self, Py_ssize_t size) noexcept nogil:
@@ -59,6 +58,18 @@ cdef class ProximalNewton(Solver):
             return self.size
         return count
 
+    cdef bint keeps_variables(self, Py_ssize_t size) noexcept nogil:
+        """A Hessian that can be revised, and holds the `size` wanted, is worth a few idle ones."""
+        cdef unsigned char *wanted = <unsigned char *>self.flags.data
+        cdef Py_ssize_t v, held = 0
+        if self.hessian.n_revisions == 0 or self.hessian.size > 1.6 * size:
+            return False
+        for v in range(self.hessian.size):
+            held += wanted[self.hessian.variables[v]]
+        for v in range(self.hessian.size if held == size else 0):
+            wanted[self.hessian.variables[v]] = True
+        return held == size
+
     cdef bint misses_a_variable(self) noexcept nogil:
         cdef const unsigned char *wanted = <unsigned char *>self.flags.data
         cdef double[::1] theta = self.point.theta, gradient = self.point.gradient
@@ -68,43 +79,35 @@ cdef class ProximalNewton(Solver):
                 return True
         return False
 
-    cdef bint sample_is_too_small(self) noexcept nogil:
-        cdef Py_ssize_t size = self.hessian.size
-        return (
-            self.progress.steps > 1
-            and self.work_since_build > max(self.work_of(size), 2.5 * self.objective.pass_work)
-            and contraction(&self.progress, self.decrement, 2) > 0.3
-            and hessian_rows(self.objective, COUPLED, size, self.sampling)
-            < self.objective.rows.n_weighted
-        )
-
     cdef bint rebuild_is_due(self) noexcept nogil:
         cdef Py_ssize_t size = self.hessian.size
         # Each step also costs about one factorisation.
         cdef double steps = self.work_since_build / self.objective.pass_work
         cdef double spent = self.work_since_build + steps * size * size * (size / 60. + 8)
-        if self.drift > 0.3 and self.is_slow() and spent >= 0.4 * self.work_of(size):
+        cdef double share = 0.15 if self.hessian.n_revisions else 0.4
+        if self.drift > 0.3 and self.is_slow() and spent >= share * self.work_of(size):
             return True
-        return self.sample_is_too_small()
+        return self.sample_is_too_small(self.work_of(size))
 
     cdef int rebuild(self) except -1 nogil:
-        if self.built and self.sample_is_too_small():
+        if self.built and self.sample_is_too_small(self.work_of(self.hessian.size)):
             self.sampling.growth *= 4
         cdef Py_ssize_t size = self.choose_variables()
         cdef double work = proximal_work(self.objective, size, self.sampling)
-        work *= self.discount
+        work *= 0.2 if self.lessons.needs_newton else 1
         work *= 4 if has_cheap_columns(self.objective) else 0.5  # beside the other method's
         if work == INFINITY or (self.may_hand_over and not is_affordable(self.objective, work)):
             self.outgrown, self.built = True, False
             return 0
-        self.hessian.select(<unsigned char *>self.flags.data)
+        if not self.keeps_variables(size):
+            self.hessian.select(<unsigned char *>self.flags.data)
         size = self.hessian.size
         cdef double n_rows = hessian_rows(self.objective, COUPLED, size, self.sampling)
-        self.hessian.build(True, n_rows, prefers_single(self.objective, size, n_rows))
+        self.hessian.build(True, n_rows, prefers_single(self.objective, COUPLED, size, n_rows))
         mirror(self.hessian.values.data, size)
-        self.trust, self.secants.count = Trust(True, 0, 1, True), 0
-        if n_rows < self.objective.rows.n_weighted:
-            self.trust.least_rate = 0.3 if self.sampling.rare_columns else 0.05
+        self.trust_hessian(n_rows)
+        self.proposes_cheaply = n_rows > 40 * size
+        self.secants.count = 0
         return 0
 
     cdef int propose(self) except -1 nogil:

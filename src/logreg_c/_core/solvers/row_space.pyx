@@ -12,6 +12,7 @@ from libc.math cimport sqrt
 from logreg_c._core.cholesky cimport factorisation_work, factorise, solve_upper
 from logreg_c._core.design cimport PANEL_ROWS, Block, Design, Panel
 from logreg_c._core.kernels cimport matrix_size, matrix_step
+from logreg_c._core.lessons cimport Lessons
 from logreg_c._core.memory cimport new_buffer, zeros
 from logreg_c._core.predict cimport SCORES, predict_into
 from logreg_c._core.solvers.costs cimport COUPLED, Sampling, build_work, is_affordable
@@ -45,7 +46,7 @@ cdef class Products(Task):
         )
         for i in range(block.count):
             rows[i] = block.start + i
-        design.add_gram(&panel, lane.extra, lane.totals)
+        design.add_gram(&panel, 1, lane.extra, lane.totals)
 
 
 cdef class RowSpace(Minimiser):
@@ -95,7 +96,7 @@ cdef class RowSpace(Minimiser):
         for_intercept = self.penalty.l2_factors.data[n_features * n_scores]
         np.asarray(factors)[n_rows * n_scores:] = for_intercept
         self.inner = Minimiser(
-            objective, Penalty(n_scores, factors, factors, None, None), self.name, True
+            objective, Penalty(n_scores, factors, factors, None, None), self.name, Lessons()
         )
         self.inner_point = Point(factors.size)
         set_null_model(self.inner.objective, self.inner.penalty, self.inner_point.theta)

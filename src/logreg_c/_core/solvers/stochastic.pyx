@@ -17,7 +17,7 @@ from libc.stdint cimport uint64_t
 from libc.string cimport memcpy, memset
 
 from logreg_c._core.design cimport MOST_BLOCK_ROWS, Block
-from logreg_c._core.kernels cimport PLAIN, padded, simd
+from logreg_c._core.kernels cimport LOSS_ROWS, PLAIN, padded, simd
 from logreg_c._core.memory cimport Buffer, new_buffer, zeros
 from logreg_c._core.objective cimport LossTask, Objective
 from logreg_c._core.rows cimport Rows
@@ -97,12 +97,14 @@ cdef class Descent(LossTask):
         cdef Py_ssize_t block_rows = min(self.batch_size, <Py_ssize_t>MOST_BLOCK_ROWS)
         cdef Py_ssize_t size = padded(block_rows, 8) * self.width
         self.lane_space = zeros(
-            2 * size + padded(self.width + 1, 8) + self.batch.design.scratch_size(block_rows)
+            LOSS_ROWS * self.width
+            + 2 * size + padded(self.width + 1, 8) + self.batch.design.scratch_size(block_rows)
         )
         self.lane.scores = self.lane_space.data
         self.lane.residuals = self.lane.scores + size
         self.lane.totals = self.lane.residuals + size
-        self.block.scratch = self.lane.totals + padded(self.width + 1, 8)
+        self.lane.for_loss = self.lane.totals + padded(self.width + 1, 8)
+        self.block.scratch = self.lane.for_loss + LOSS_ROWS * self.width
         self.block.n_scores, self.block.width = self.n_scores, self.width
 
     def run(self, uint64_t seed):

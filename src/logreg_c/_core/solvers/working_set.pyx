@@ -4,6 +4,7 @@ import numpy as np
 
 from libc.math cimport INFINITY, fabs
 
+from logreg_c._core.lessons cimport Lessons
 from logreg_c._core.memory cimport zeros
 from logreg_c._core.objective cimport Objective
 from logreg_c._core.penalty cimport Penalty, Terms, l1_of, violation
@@ -52,8 +53,8 @@ cdef void check_span(void *context, Py_ssize_t start, Py_ssize_t stop, double *s
 
 
 cdef class WorkingSet(Minimiser):
-    def __init__(self, Objective objective, Penalty penalty, str name, bint rare_columns):
-        Minimiser.__init__(self, objective, penalty, name, rare_columns)
+    def __init__(self, Objective objective, Penalty penalty, str name, Lessons lessons):
+        Minimiser.__init__(self, objective, penalty, name, lessons)
         self.urgency = zeros(objective.n_features)
         self.included = np.zeros(objective.n_features, np.uint8)
 
@@ -80,7 +81,7 @@ cdef class WorkingSet(Minimiser):
             # Where the inner problem costs more than a check, the last digits wait for one.
             rough.gap = 1e-6 if final else 1e-3
             if (
-                evaluated and missed and not self.needs_newton
+                evaluated and missed and not self.lessons.needs_newton
                 and 30 * self.inner.objective.pass_work > self.objective.pass_work
             ):
                 final = False
@@ -138,18 +139,13 @@ cdef class WorkingSet(Minimiser):
             self.included[:] = 0
         self.included[np.argpartition(urgency, -count)[n_features - count:]] = 1
         features = np.flatnonzero(self.included)
-        if self.inner is not None:
-            self.needs_newton = self.inner.needs_newton
-            self.needs_coordinates = self.inner.needs_coordinates
         self.features, self.inner = features, None
         objective = Objective(self.objective.rows.restricted(features), self.objective.constant)
         if objective.pass_work > 0.7 * self.objective.pass_work:
             return False
         self.inner = Minimiser(
-            objective, self.penalty.restricted(features), self.name, self.rare_columns
+            objective, self.penalty.restricted(features), self.name, self.lessons
         )
-        self.inner.needs_newton = self.needs_newton
-        self.inner.needs_coordinates = self.needs_coordinates
         self.inner_point = Point(self.inner.objective.size)
         return True
 

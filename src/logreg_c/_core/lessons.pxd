@@ -1,0 +1,8 @@
+cimport cython
+
+
+@cython.final
+cdef class Lessons:
+    cdef bint rare_columns  # a small sample might miss some column
+    cdef bint needs_double  # float32 has proved too coarse for the Hessian
+    cdef bint needs_newton, needs_coordinates  # L-BFGS has proved slow
