@@ -37,7 +37,7 @@ INLINE void csr_scalar_rows(lrc_csr x, ptrdiff_t start, ptrdiff_t count, int acc
     default: x.single = 1, x.long_indices = 1; CALL;           \
     }
 
-#define LOOKAHEAD 16 /* entries: the coefficients of a wide model are seldom in cache */
+#define LOOKAHEAD 96 /* entries: the coefficients of a wide model are seldom in cache */
 
 INLINE void csr_row(const lrc_csr *x, ptrdiff_t row, ptrdiff_t end_of_block, int vectors, int accumulate,
                     int transform, double *by_feature, ptrdiff_t width, double *by_row) {
@@ -49,7 +49,7 @@ INLINE void csr_row(const lrc_csr *x, ptrdiff_t row, ptrdiff_t end_of_block, int
         double *feature = by_feature + width * lrc_index_at(x->indices, x->long_indices, at);
         ptrdiff_t later = lrc_index_at(x->indices, x->long_indices, least(at + LOOKAHEAD, end_of_block - 1));
         UNROLLED for (int j = 0; j < vectors; j++) {
-            if (j * LANES % 8 == 0) PREFETCH(by_feature + width * later + j * LANES);
+            if (j * LANES % 8 == 0) PREFETCH_NEAR(by_feature + width * later + j * LANES);
             vec current = load(feature + j * LANES, LANES);
             if (accumulate) store(feature + j * LANES, current + value * held[j], LANES);
             else held[j] += value * current;
@@ -87,6 +87,8 @@ static void csr_scores(const lrc_csr *csr, ptrdiff_t start, ptrdiff_t count, con
 static void csr_accumulate(const lrc_csr *csr, ptrdiff_t start, ptrdiff_t count, int transform,
                            const double *factors, ptrdiff_t n_scores, ptrdiff_t width, double *out) {
     lrc_csr x = *csr;
-    if (transform != LRC_PLAIN) csr_product(x, start, count, 1, transform, out, n_scores, width, (double *)factors);
-    else EACH_STORAGE(csr_product(x, start, count, 1, LRC_PLAIN, out, n_scores, width, (double *)factors))
+#define AS(transform) EACH_STORAGE(csr_product(x, start, count, 1, transform, out, n_scores, width, (double *)factors))
+    if (transform == LRC_PLAIN) AS(LRC_PLAIN)
+    else if (transform == LRC_SQUARE) AS(LRC_SQUARE)
+    else AS(LRC_ABSOLUTE)
 }

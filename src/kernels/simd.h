@@ -12,6 +12,7 @@
 #define INLINE static __forceinline
 #define UNROLLED
 #define PREFETCH(address) ((void)0)
+#define PREFETCH_NEAR(address) ((void)0)
 #endif
 
 #if LANES == 1

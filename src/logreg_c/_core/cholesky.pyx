@@ -81,13 +81,17 @@ cdef double factorise(
 
 
 cdef void solve_factored(const double *factor, Py_ssize_t size, double *vector) noexcept nogil:
+    solve_lower(factor, size, vector)
+    solve_upper(factor, size, vector)
+
+
+cdef void solve_lower(const double *factor, Py_ssize_t size, double *vector) noexcept nogil:
     cdef Py_ssize_t step = matrix_step(size), j
     cdef const double *diagonal
     for j in range(size):
         diagonal = factor + j * step + j
         vector[j] /= diagonal[0]
         simd.axpy(-vector[j], diagonal + 1, vector + j + 1, size - j - 1)
-    solve_upper(factor, size, vector)
 
 
 cdef void solve_upper(const double *factor, Py_ssize_t size, double *vector) noexcept nogil:

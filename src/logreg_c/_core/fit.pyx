@@ -23,6 +23,7 @@ from logreg_c._core.solvers.monitor cimport Monitor
 from logreg_c._core.solvers.progress cimport Goal
 from logreg_c._core.solvers.row_space cimport RowSpace, row_space_pays
 from logreg_c._core.solvers.working_set cimport WorkingSet
+from logreg_c._core.sparse cimport Sparse
 from logreg_c._core.start cimport fit_sample, robust_centre, sample_stride, set_null_model
 from logreg_c._core.threads cimport assign, dot
 
@@ -62,9 +63,6 @@ cdef Penalty make_penalty(Rows rows, l1_factors, l2_factors, lower, upper, doubl
     cdef Buffer l1 = per_variable(l1_factors, rows, 1, share), l2 = l1, floor = None, ceiling = None
     if l2_factors is not l1_factors or share:
         l2 = per_variable(l2_factors, rows, 1, share * share)
-    for factors in (l1_factors, l2_factors):
-        if factors is not None and not np.all((factors >= 0) & (factors < INFINITY)):
-            raise DataError("penalty factors must be finite and not negative")
     if lower is not None or upper is not None:
         floor = per_variable(lower, rows, -INFINITY, -INFINITY)
         ceiling = per_variable(upper, rows, INFINITY, INFINITY)
@@ -88,9 +86,22 @@ cdef int check_memory(Rows rows) except -1:
     return 0
 
 
+cdef object columns_worth_keeping(Rows rows):
+    """Those with an entry, if so many have none that a copy of X saves time and memory; else None.
+
+    Hashed text and a fold of a large vocabulary are mostly such columns.
+    """
+    cdef double fewest = max(rows.design.n_entries / (20 * rows.n_scores), rows.n_features / 4, 500)
+    if rows.remote or not rows.design.is_sparse or rows.n_features <= fewest:
+        return None
+    kept = (<Sparse>rows.design).occupied_columns()
+    return kept if 0 < len(kept) < rows.n_features - fewest else None
+
+
 cdef class Problem:
     cdef Rows given
     cdef object absent  # AbsentClasses, if there are any
+    cdef object kept  # the columns that the solvers see, unless that is all of them
     cdef Objective objective
     cdef Penalty penalty
     cdef Buffer centre, earlier
@@ -109,6 +120,9 @@ cdef class Problem:
             raise DataError("every sample weight is zero, so there is nothing to fit")
         if not 1e-300 < rows.total_weight < 1e305:
             raise DataError(f"the sample weights sum to {rows.total_weight:g}; rescale them")
+        for factors in (l1_factors, l2_factors):
+            if factors is not None and not np.all((factors >= 0) & (factors < INFINITY)):
+                raise DataError("penalty factors must be finite and not negative")
         check_memory(rows)
         self.given = rows
         if any([rows.census.data[k] == 0 for k in range(rows.n_classes)]):
@@ -118,6 +132,11 @@ cdef class Problem:
                 return
             rows = rows.of_classes(self.absent.present)
             lower, upper = self.absent.present_bounds()
+        if lower is None and upper is None:
+            self.kept = columns_worth_keeping(rows)
+        if self.kept is not None:
+            rows = rows.restricted(self.kept)
+            l1_factors, l2_factors = self.at_kept(l1_factors), self.at_kept(l2_factors)
         self.centre = zeros(rows.n_features)
         if fit_intercept and not intercept_scaling > 0:
             self.centre = robust_centre(rows)
@@ -169,6 +188,12 @@ cdef class Problem:
             status = STALLED if monitor.columns else status
         self.has_solution, self.log_C = status == CONVERGED, log(C)
         return self.result(status, monitor)
+
+    cdef object at_kept(self, values):
+        """From values for each of the user's columns, along their last axis."""
+        if self.kept is None or values is None:
+            return values
+        return np.take(values, self.kept, axis=-1)
 
     cdef bint may_be_masked(self, Monitor monitor, start) noexcept:
         """A wall takes many classes, and is hit, or climbed by a factor of e at each step."""
@@ -271,10 +296,10 @@ cdef class Problem:
         cdef Py_ssize_t n_features = self.objective.n_features, n_scores = self.objective.n_scores
         cdef Py_ssize_t j, first = n_features * n_scores
         cdef double shift
-        if np.shape(coef) != (n_scores, n_features) or np.shape(intercept) != (n_scores,):
+        if np.shape(coef) + np.shape(intercept) != (n_scores, self.given.n_features, n_scores):
             return False
         theta = np.asarray(self.point.theta).reshape(n_features + 1, n_scores)
-        theta[:n_features] = np.transpose(coef)
+        theta[:n_features] = np.transpose(self.at_kept(coef))
         theta[n_features] = intercept if self.objective.constant else 0
         for j in range(first):
             self.point.theta[j] = bounded(&self.penalty.terms, j, self.point.theta[j])
@@ -305,6 +330,7 @@ cdef class Problem:
                     self.objective.find_extents(extents.data)
                 column = j // self.objective.n_scores
                 if extents.data[column] < 1 / LARGEST:
+                    column = column if self.kept is None else self.kept[column]
                     raise DataError(
                         f"column {column} of X is too small to compute with; rescale it", column
                     )
@@ -348,6 +374,10 @@ cdef class Problem:
                     result.columns.append(feature)
         result.status = IMPRECISE if status == CONVERGED and result.columns else status
         result.coef, result.intercept = values[:n_features].T, values[n_features].copy()
+        if self.kept is not None:
+            result.coef = np.zeros((n_scores, self.given.n_features), order="F")
+            result.coef.T[self.kept] = values[:n_features]
+            result.columns = self.kept[result.columns].tolist()
         result.n_iter, result.solver = monitor.n_iter, monitor.solver
         result.loss = self.point.loss / self.objective.unit
         result.loss_curve = np.array(monitor.curve)

@@ -199,8 +199,10 @@ cdef class Hessian:
         cdef Py_ssize_t from_end = self.objective.n_features + 1 - feature
         cdef double curvature = INFINITY
         cdef double *row
+        cdef double share = 1
         if not is_symmetric(&self.penalty.terms, feature * n_scores, n_scores):
-            return
+            # L1 does want such shifts, so they get just enough to keep the matrix from singular.
+            share = 0 if self.penalty.terms.lower else 1000 * self.damping
         for k in range(n_scores):
             curvature = min(
                 curvature, self.values.data[(self.firsts[k + 1] - from_end) * (step + 1)]
@@ -208,7 +210,7 @@ cdef class Hessian:
         for k in range(n_scores):
             row = self.values.data + (self.firsts[k + 1] - from_end) * step
             for other in range(k, n_scores):
-                row[self.firsts[other + 1] - from_end] += curvature
+                row[self.firsts[other + 1] - from_end] += share * curvature
 
     cdef double *block(self, Py_ssize_t score) noexcept nogil:
         """A class's matrix, of an uncoupled Hessian."""

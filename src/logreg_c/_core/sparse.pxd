@@ -10,6 +10,7 @@ cdef class Sparse(Design):
     cdef Sparse rewritten(
         self, const int[::1] slots, Py_ssize_t n_features, const double[::1] centre
     )
+    cdef object occupied_columns(self)
     cdef Sparse of_rows(self, rows)
     cdef int find_squared_norms(self, double *norms) except -1 nogil
     cdef int visit_rows(self, Span function, void *rewrite) except -1

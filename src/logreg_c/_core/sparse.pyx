@@ -165,6 +165,16 @@ cdef class Sparse(Design):
         self.visit_rows(copy_kept, &job)
         return Sparse(values, columns, starts.astype(index_type), n_features)
 
+    cdef object occupied_columns(self):
+        """Those with an entry, ascending."""
+        cdef unsigned char[::1] seen = np.zeros(self.n_features, np.uint8)
+        cdef Csr csr = self.csr
+        cdef Py_ssize_t at
+        with nogil:
+            for at in range(<Py_ssize_t>self.n_entries):
+                seen[column_at(&csr, at)] = True
+        return np.flatnonzero(np.asarray(seen).view(bool))
+
     cdef Sparse of_rows(self, rows):
         """A copy of a few rows."""
         data, indices, indptr = map(np.asarray, self.owner)

@@ -51,7 +51,7 @@ cdef extern from * nogil:
         return clock.tv_sec + 1e-9 * clock.tv_nsec;
     }
 
-    static _Thread_local struct team_record { double saved, last_ended, pause; } team;
+    static _Thread_local struct team_record { double saved, last_ended, pause, last_pause; } team;
 
     /* Taking the GIL can cost milliseconds beside a busy thread, so it is done every 50 ms. */
     static int signal_raised(void) {
@@ -74,7 +74,7 @@ cdef extern from * nogil:
 
     # For each calling thread, in seconds: what its team has lately saved it, and how long it rests.
     struct team_record:
-        double saved, last_ended, pause
+        double saved, last_ended, pause, last_pause
     team_record team
 
 cdef double WORK_PER_THREAD = 40_000  # less does not repay waking one
@@ -147,10 +147,14 @@ cdef void judge_team(double started, double time_alone) noexcept nogil:
     """
     cdef double now = seconds()
     if started - team.last_ended > team.pause + 0.02:
-        team.saved = 0.002
+        team.saved, team.last_pause = 0.002, 0
     team.saved = min(team.saved + time_alone - (now - started), 0.01)
-    team.last_ended, team.pause = now, min(-10 * team.saved, 0.1)
-    team.saved = max(team.saved, 0)
+    team.last_ended, team.pause = now, 0
+    if team.saved < 0:  # one stall may be chance, so the rest grows as they repeat
+        team.pause = team.last_pause = min(4 * team.last_pause - team.saved, 0.1)
+        team.saved = 0.0005
+    elif team.saved > 0.003:
+        team.last_pause = 0
 
 
 cdef struct Range:

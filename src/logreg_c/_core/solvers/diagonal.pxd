@@ -4,6 +4,7 @@ from logreg_c._core.memory cimport Buffer
 from logreg_c._core.objective cimport Objective
 from logreg_c._core.penalty cimport Penalty
 from logreg_c._core.solvers.heavy_rows cimport HeavyRows
+from logreg_c._core.threads cimport Part
 
 
 @cython.final
@@ -16,4 +17,6 @@ cdef class Diagonal:
 
     cdef int build(self, bint centre, bint cautious) except -1 nogil
     cdef void restrain(self, const double *slopes, const double *theta) noexcept nogil
+    cdef int visit(self, Part function, double *vector) noexcept nogil
     cdef void solve(self, double *vector) noexcept nogil
+    cdef double squared_norm(self, const double *vector) noexcept nogil

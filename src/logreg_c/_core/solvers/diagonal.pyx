@@ -6,6 +6,7 @@ other, without touching X.
 
 cimport cython
 from libc.math cimport fabs
+from libc.string cimport memset
 
 from logreg_c._core.memory cimport new_buffer
 from logreg_c._core.penalty cimport Terms, is_interior, l2_of
@@ -90,6 +91,23 @@ cdef void solve_part(void *context, int part, int parts) noexcept nogil:
             pulls[i] += s.means[first + i] * s.vector[first + i]
 
 
+cdef void norm_part(void *context, int part, int parts) noexcept nogil:
+    cdef Solve s = (<Solve *>context)[0]
+    cdef Py_ssize_t runs = (s.size + s.run - 1) // s.run, number, first, i
+    cdef double *squares = <double *>memset(s.scratch + (part + 1) * s.run, 0, 8 * s.run)
+    cdef double centred
+    for number in range(runs * part // parts, runs * (part + 1) // parts):
+        first = number * s.run
+        for i in range(min(s.run, s.size - first)):
+            centred = s.vector[first + i] - s.means[first + i] * s.scratch[i]
+            squares[i] += centred * centred * s.inverses[first + i]
+
+
+cdef inline Py_ssize_t run_of(Py_ssize_t n_scores) noexcept nogil:
+    """Whole features, enough to vectorise however few classes there are."""
+    return (128 // n_scores + 1) * n_scores
+
+
 @cython.final
 cdef class Diagonal:
     def __init__(self, Objective objective, Penalty penalty):
@@ -145,20 +163,35 @@ cdef class Diagonal:
         if job.extents or theta:
             over_range(restrain_span, &job, self.objective.size - self.objective.n_scores, 6)
 
-    cdef void solve(self, double *vector) noexcept nogil:
+    cdef int visit(self, Part function, double *vector) noexcept nogil:
+        """Returns the number of sums that the parts leave in `scratch`, after one run."""
         cdef Py_ssize_t n_scores = self.objective.n_scores, size = self.objective.size - n_scores, i
-        # Runs of whole features, long enough to vectorise however few classes there are.
         cdef Solve job = Solve(
-            self.means.data, self.inverses.data, vector, self.scratch.data, size,
-            (128 // n_scores + 1) * n_scores
+            self.means.data, self.inverses.data, vector, self.scratch.data, size, run_of(n_scores)
         )
         cdef int parts = <int>min(threads_for(4. * size), self.scratch.size // job.run - 1)
         for i in range(job.run):
             job.scratch[i] = vector[size + i % n_scores]
-        in_parallel(solve_part, &job, parts)
+        in_parallel(function, &job, parts)
+        return <int>(parts * job.run)
+
+    cdef void solve(self, double *vector) noexcept nogil:
+        cdef Py_ssize_t n_scores = self.objective.n_scores, size = self.objective.size - n_scores, i
+        cdef Py_ssize_t count = self.visit(solve_part, vector)
         for i in range(n_scores):
-            vector[size + i] *= job.inverses[size + i]
-        for i in range(parts * job.run):
-            vector[size + i % n_scores] -= job.scratch[job.run + i]
+            vector[size + i] *= self.inverses.data[size + i]
+        for i in range(count):
+            vector[size + i % n_scores] -= self.scratch.data[run_of(n_scores) + i]
         if self.has_heavy_rows:
-            self.heavy_rows.correct(vector, job.inverses, job.means)
+            self.heavy_rows.correct(vector, self.inverses.data, self.means.data)
+
+    cdef double squared_norm(self, const double *vector) noexcept nogil:
+        cdef Py_ssize_t n_scores = self.objective.n_scores, size = self.objective.size - n_scores, i
+        cdef double total = 0
+        for i in range(self.visit(norm_part, <double *>vector)):
+            total += self.scratch.data[run_of(n_scores) + i]
+        for i in range(size, size + n_scores):
+            total += vector[i] * vector[i] * self.inverses.data[i]
+        if self.has_heavy_rows:
+            total -= self.heavy_rows.relief(vector, self.inverses.data, self.means.data)
+        return total

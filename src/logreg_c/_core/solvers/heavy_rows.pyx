@@ -8,11 +8,11 @@ import numpy as np
 
 cimport cython
 from libc.math cimport sqrt
+from libc.string cimport memset
 
-from logreg_c._core.cholesky cimport factorise, solve_factored
-from logreg_c._core.kernels cimport matrix_size, matrix_step, simd
+from logreg_c._core.cholesky cimport factorise, solve_lower, solve_upper
+from logreg_c._core.kernels cimport PLAIN, matrix_size, matrix_step, simd
 from logreg_c._core.memory cimport new_buffer, zeros
-from logreg_c._core.sparse cimport Sparse
 
 cdef enum:
     COUNT = 96
@@ -34,7 +34,9 @@ cdef class HeavyRows:
         self.norms = zeros(objective.rows.n_rows)
         with nogil:
             (<Sparse>objective.rows.design).find_squared_norms(&self.norms[0])
-        self.roots, self.shares = zeros(COUNT * objective.n_scores), new_buffer()
+        self.roots = zeros(COUNT * objective.n_scores)
+        self.shares = zeros(COUNT * objective.n_scores)
+        self.by_row, self.pulls = zeros(COUNT * objective.width), new_buffer()
         self.factors, self.products = new_buffer(), new_buffer()
 
     cdef int choose(self) except -1:
@@ -60,6 +62,8 @@ cdef class HeavyRows:
         slots = np.asarray(<int[:design.n_features]>self.columns.slots)
         slots[design.owner[1]] = True
         self.features = np.flatnonzero(slots)
+        self.design = design.restricted(self.features)
+        self.pulls.zeroed(self.features.shape[0] * self.objective.width)
         return self.columns.gather()
 
     cdef void remove_from(self, double *moments) noexcept nogil:
@@ -104,38 +108,62 @@ cdef class HeavyRows:
                     )
             factorise(factor, COUNT, 1e-9, scratch, False)
             factor += matrix_size(COUNT)
-        self.shares.resize((COUNT + 1) * n_scores)
         return 0
+
+    cdef double measure(self) noexcept nogil:
+        """Put each class's R X pulls, half solved, in `shares`. Returns their squared norm."""
+        cdef Py_ssize_t n_scores = self.objective.n_scores, width = self.objective.width
+        cdef Py_ssize_t i, k
+        cdef double *products = <double *>memset(self.by_row.data, 0, 8 * self.by_row.size)
+        cdef double *shares
+        simd.csr_scores(&self.design.csr, 0, COUNT, self.pulls.data, n_scores, width, products)
+        for k in range(n_scores):
+            shares = self.shares.data + COUNT * k
+            for i in range(COUNT):
+                shares[i] = products[i * width + k] * self.roots.data[i * n_scores + k]
+            solve_lower(self.factors.data + k * matrix_size(COUNT), COUNT, shares)
+        return simd.dot(self.shares.data, self.shares.data, COUNT * n_scores)
+
+    cdef double relief(
+        self, const double *vector, const double *inverses, const double *means
+    ) noexcept nogil:
+        """How much these rows take from a vector's squared norm by the diagonal alone."""
+        cdef Py_ssize_t n_scores = self.objective.n_scores, width = self.objective.width
+        cdef Py_ssize_t place, first, k
+        cdef const double *intercepts = vector + self.objective.size - n_scores
+        cdef double *solved = self.pulls.data
+        for place in range(self.features.shape[0]):
+            first = self.features[place] * n_scores
+            for k in range(n_scores):
+                solved[place * width + k] = inverses[first + k] * (
+                    vector[first + k] - means[first + k] * intercepts[k]
+                )
+        return self.measure()
 
     cdef void correct(
         self, double *vector, const double *inverses, const double *means
     ) noexcept nogil:
         """From the solution by the diagonal alone to the solution with these rows."""
-        cdef Py_ssize_t n_scores = self.objective.n_scores, place, at, first, i, k
-        cdef const Py_ssize_t *starts = self.columns.starts + 1
-        cdef const double *values = self.columns.values
-        cdef const int *rows = self.columns.rows
+        cdef Py_ssize_t n_scores = self.objective.n_scores, width = self.objective.width
+        cdef Py_ssize_t place, first, i, k
         cdef double *shares = self.shares.data
-        cdef double *pulls = shares + COUNT * n_scores
+        cdef double *by_row = self.by_row.data
+        cdef double *pulls = self.pulls.data
         cdef double *intercepts = vector + self.objective.size - n_scores
-        cdef double of_class[COUNT]
-        for i in range(self.shares.size):
-            shares[i] = 0
+        cdef double pull
         for place in range(self.features.shape[0]):
-            first = self.features[place] * n_scores
-            for at in range(starts[place], starts[place + 1]):
-                add_scaled(values[at], vector + first, shares + rows[at] * n_scores, n_scores)
-        for k in range(n_scores):
-            for i in range(COUNT):
-                of_class[i] = shares[i * n_scores + k] * self.roots.data[i * n_scores + k]
-            solve_factored(self.factors.data + k * matrix_size(COUNT), COUNT, of_class)
-            for i in range(COUNT):
-                shares[i * n_scores + k] = of_class[i] * self.roots.data[i * n_scores + k]
-        for place in range(self.features.shape[0]):
-            first = self.features[place] * n_scores
-            for at in range(starts[place], starts[place + 1]):
-                add_scaled(values[at], shares + rows[at] * n_scores, pulls, n_scores)
             for k in range(n_scores):
-                vector[first + k] -= pulls[k] * inverses[first + k]
-                intercepts[k] += pulls[k] * inverses[first + k] * means[first + k]
-                pulls[k] = 0
+                pulls[place * width + k] = vector[self.features[place] * n_scores + k]
+        self.measure()
+        for k in range(n_scores):
+            solve_upper(self.factors.data + k * matrix_size(COUNT), COUNT, shares + COUNT * k)
+            for i in range(COUNT):
+                by_row[i * width + k] = shares[COUNT * k + i] * self.roots.data[i * n_scores + k]
+        memset(pulls, 0, 8 * self.pulls.size)
+        simd.csr_accumulate(&self.design.csr, 0, COUNT, PLAIN, by_row, n_scores, width, pulls)
+        for place in range(self.features.shape[0]):
+            first = self.features[place] * n_scores
+            for k in range(n_scores):
+                pull = pulls[place * width + k] * inverses[first + k]
+                vector[first + k] -= pull
+                intercepts[k] += pull * means[first + k]

@@ -7,7 +7,6 @@ cdef class Lbfgs(Solver):
     cdef Preconditioner preconditioner
     cdef Level level
     cdef bint exact, smooth, has_overshot, may_try_coordinates
-    cdef double[::1] scratch
     cdef double scale
 
     cdef double work_of(self, Level level) noexcept nogil

@@ -7,7 +7,6 @@ only the variables that are free to move, and stops each at its first kink.
 from libc.math cimport INFINITY, log
 
 from logreg_c._core.lessons cimport Lessons
-from logreg_c._core.memory cimport zeros
 from logreg_c._core.objective cimport Objective
 from logreg_c._core.penalty cimport Penalty, Terms, is_interior
 from logreg_c._core.solvers.costs cimport (
@@ -17,7 +16,7 @@ from logreg_c._core.solvers.costs cimport (
 from logreg_c._core.solvers.heavy_rows cimport HeavyRows
 from logreg_c._core.solvers.loop cimport BLIND, Trust
 from logreg_c._core.solvers.progress cimport contraction
-from logreg_c._core.threads cimport assign, dot, interrupted, over_range
+from logreg_c._core.threads cimport dot, interrupted, over_range
 
 
 cdef struct Vectors:
@@ -52,7 +51,6 @@ cdef class Lbfgs(Solver):
             self.level = COUPLED
         elif self.smooth and is_affordable(objective, self.work_of(BLOCKS)):
             self.level = BLOCKS
-        self.scratch = zeros(self.size)
 
     cdef double work_of(self, Level level) noexcept nogil:
         return build_work(self.objective, level, self.size, self.sampling)
@@ -91,7 +89,7 @@ cdef class Lbfgs(Solver):
 
     cdef bint deserves_heavy_rows(self) noexcept nogil:
         return (
-            self.smooth and self.level == DIAGONAL and self.progress.steps >= 12
+            self.smooth and self.level == DIAGONAL and self.progress.steps >= 8
             and self.preconditioner.diagonal.heavy_rows is None
             and has_cheap_columns(self.objective) and self.objective.rows.data.cache != NULL
             and self.steps_left() > 40
@@ -110,9 +108,11 @@ cdef class Lbfgs(Solver):
         if self.level == DIAGONAL and self.preconditioner.diagonal.has_heavy_rows:
             return self.drift > 1 and self.work_since_build >= 15 * work  # their curvatures swing
         if self.level != COUPLED:
-            return self.drift > 1 and self.work_since_build >= max(work / 4, self.work_before_build)
-        return self.drift > 0.3 and self.is_slow() and self.work_since_build >= work * (
-            0.15 if self.preconditioner.hessian.n_revisions else 0.4
+            return self.drift > 1 and self.work_since_build >= max(
+                work if self.level == DIAGONAL else work / 4, self.work_before_build
+            )
+        return self.hessian_is_stale(
+            self.work_since_build, work, self.preconditioner.hessian.n_revisions > 0
         )
 
     cdef int rebuild(self) except -1 nogil:
@@ -136,7 +136,7 @@ cdef class Lbfgs(Solver):
         self.proposes_cheaply = self.level == COUPLED and not self.exact
         if self.level == COUPLED:
             self.secants.count, self.scale = 0, 1
-            self.trust_hessian(n_rows)
+            self.trust_hessian(self.size, n_rows)
         else:
             self.trust = Trust(False, 0.1, 1e-3, self.level == BLOCKS)
             if self.level == DIAGONAL and self.smooth:
@@ -173,18 +173,13 @@ cdef class Lbfgs(Solver):
     cdef double plain_decrement(self) noexcept nogil:
         if self.secants.count == 0:
             return self.decrement
-        cdef const double *slopes = self.find_slopes()
-        assign(1, slopes, &self.scratch[0], self.size)
-        self.preconditioner.solve(&self.scratch[0])
-        return max(self.decrement, dot(slopes, &self.scratch[0], self.size))
+        return max(self.decrement, self.preconditioner.squared_norm(self.find_slopes()))
 
     cdef int learn(self) except -1 nogil:
         self.has_overshot |= self.length < 0.1 and self.progress.steps > 1
         if not self.smooth and self.length < 1e-3:  # kinks have bent the step beyond use
             self.secants.count = 0
         if self.add_secant() and self.level != COUPLED:
-            assign(1, self.secants.change(0), &self.scratch[0], self.size)
-            self.preconditioner.solve(&self.scratch[0])
-            self.scale = self.secants.product(0)
-            self.scale /= dot(self.secants.change(0), &self.scratch[0], self.size)
+            self.scale = self.secants.products[0][0]
+            self.scale /= self.preconditioner.squared_norm(self.secants.change(0))
         return 0

@@ -47,6 +47,8 @@ cdef class Solver:
     cdef double longest  # the furthest that the search may stretch a step
     cdef double built_l2
     cdef double drift  # the most that any margin has moved since the model was built
+    cdef double mean_drift  # about how far a typical one has
+    cdef double noise  # the relative error of a sampled model
     cdef double work_since_build, work_before_build
     cdef bint built, may_hand_over, outgrown, stops_at_kinks, balances
     cdef bint proposes_cheaply  # beside a build
@@ -62,8 +64,9 @@ cdef class Solver:
     cdef int run(self, Point point, Goal goal, Monitor monitor) except -1
     cdef int iterate(self) except -1 nogil
     cdef int refresh(self) except -1 nogil
-    cdef void trust_hessian(self, double n_rows) noexcept nogil
+    cdef void trust_hessian(self, double size, double n_rows) noexcept nogil
     cdef bint sample_is_too_small(self, double build_work) noexcept nogil
+    cdef bint hessian_is_stale(self, double spent, double work, bint revises) noexcept nogil
     cdef bint is_slow(self) noexcept nogil
     cdef double gap_allowed(self) noexcept nogil
     cdef double share_of_gap(self, double share) noexcept nogil

@@ -3,7 +3,7 @@
 A method supplies a model of the curvature (`rebuild`, `learn`) and its step (`propose`).
 """
 
-from libc.math cimport INFINITY, fabs, log
+from libc.math cimport INFINITY, fabs, log, sqrt
 
 from logreg_c._core.memory cimport zeros
 from logreg_c._core.penalty cimport Gaps, Terms, violation
@@ -87,6 +87,7 @@ cdef class Solver:
         self.point, self.goal, self.monitor = point, goal, monitor
         self.progress.steps, self.outgrown = 0, False
         self.drift += self.objective.margin_change
+        self.mean_drift += self.objective.margin_change / 4
         if self.built and self.penalty.terms.l2 != self.built_l2:  # that is curvature too
             self.drift += fabs(log(self.penalty.terms.l2 / self.built_l2))
             self.built_l2 = self.penalty.terms.l2
@@ -168,14 +169,23 @@ cdef class Solver:
             return -1
         self.built, self.drift, self.built_l2 = True, 0, self.penalty.terms.l2
         self.work_before_build += self.work_since_build
-        self.work_since_build = 0
+        self.work_since_build = self.mean_drift = 0
         return self.propose()
 
-    cdef void trust_hessian(self, double n_rows) noexcept nogil:
+    cdef void trust_hessian(self, double size, double n_rows) noexcept nogil:
         """For a model that couples all variables, and is built from about this many rows."""
         self.trust, self.sampled = Trust(True, 0, 1, True), n_rows < self.objective.rows.n_weighted
         if self.sampled:
             self.trust.least_rate = 0.3 if self.sampling.rare_columns else 0.05
+        self.noise = sqrt(size / n_rows) if self.sampled and self.objective.n_scores == 1 else 0
+
+    cdef bint hessian_is_stale(self, double spent, double work, bint revises) noexcept nogil:
+        """Whether a build would help, and the steps since the last have `spent` enough to pay."""
+        if self.drift <= 0.3 or (self.drift < 4 * self.noise and self.mean_drift < self.noise / 2):
+            return False
+        if revises:
+            work *= min(max(self.mean_drift, 0.25), 1)
+        return self.is_slow() and spent >= 0.4 * work
 
     cdef bint sample_is_too_small(self, double build_work) noexcept nogil:
         return (
@@ -284,5 +294,8 @@ cdef class Solver:
         self.progress.shortened = search.shortened
         self.length = search.length
         self.drift += search.margin_change
+        self.mean_drift += sqrt(
+            fabs(self.length * self.decrement) / (self.objective.curvature_totals.data[0] + 1e-300)
+        )
         self.work_since_build += search.evaluations * self.objective.pass_work
         return True

@@ -20,3 +20,4 @@ cdef class Preconditioner:
 
     cdef int build(self, Level level, double n_rows, bint cautious) except -1 nogil
     cdef void solve(self, double *vector) noexcept nogil
+    cdef double squared_norm(self, const double *vector) noexcept nogil

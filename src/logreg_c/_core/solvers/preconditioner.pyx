@@ -2,11 +2,11 @@
 
 cimport cython
 
-from logreg_c._core.cholesky cimport factorisation_work, factorise, solve_factored
+from logreg_c._core.cholesky cimport factorisation_work, factorise, solve_factored, solve_lower
 from logreg_c._core.lessons cimport Lessons
 from logreg_c._core.memory cimport new_buffer
 from logreg_c._core.solvers.costs cimport BLOCKS, COUPLED, DIAGONAL, prefers_single
-from logreg_c._core.threads cimport over_range
+from logreg_c._core.threads cimport dot, over_range
 
 
 @cython.final
@@ -65,6 +65,16 @@ cdef class Preconditioner:
                 vector[self.hessian.variables[v]] = self.scratch.data[v]
         self.penalty.centre_classes(vector)
 
+    cdef double squared_norm(self, const double *vector) noexcept nogil:
+        """Its product with its solution, which takes only the first half of solving."""
+        cdef Py_ssize_t v, size = self.objective.size
+        if self.level == DIAGONAL:
+            return self.diagonal.squared_norm(vector)
+        for v in range(size):
+            self.scratch.data[v] = vector[self.hessian.variables[v]]
+        over_range(halve_span, <void *>self, self.n_matrices, <double>self.order * self.order)
+        return dot(self.scratch.data, self.scratch.data, size)
+
 
 cdef void factorise_span(
     void *context, Py_ssize_t start, Py_ssize_t stop, double *sums
@@ -75,6 +85,15 @@ cdef void factorise_span(
             (<Preconditioner>context).hessian.block(k), order,
             (<Preconditioner>context).hessian.damping,
             (<Preconditioner>context).scratch.data + k * order, False,
+        )
+
+
+cdef void halve_span(void *context, Py_ssize_t start, Py_ssize_t stop, double *sums) noexcept nogil:
+    cdef Py_ssize_t k, order = (<Preconditioner>context).order
+    for k in range(start, stop):
+        solve_lower(
+            (<Preconditioner>context).hessian.block(k), order,
+            (<Preconditioner>context).scratch.data + k * order,
         )
 
 

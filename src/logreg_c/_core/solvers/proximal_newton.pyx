@@ -35,7 +35,6 @@ cdef class ProximalNewton(Solver):
         Solver.__init__(self, objective, penalty, lessons)
         self.hessian, self.quadratic = Hessian(objective, penalty, lessons), Quadratic()
         self.sampling.growth, self.flags = INFINITY if exact else 1, new_buffer()
-        self.balances = False  # its quadratic model does that, within the variables that it holds
         self.hessian.may_revise = not exact
         self.flags.resize(self.size // 8 + 1)
 
@@ -84,8 +83,7 @@ cdef class ProximalNewton(Solver):
         # Each step also costs about one factorisation.
         cdef double steps = self.work_since_build / self.objective.pass_work
         cdef double spent = self.work_since_build + steps * size * size * (size / 60. + 8)
-        cdef double share = 0.15 if self.hessian.n_revisions else 0.4
-        if self.drift > 0.3 and self.is_slow() and spent >= share * self.work_of(size):
+        if self.hessian_is_stale(spent, self.work_of(size), self.hessian.n_revisions > 0):
             return True
         return self.sample_is_too_small(self.work_of(size))
 
@@ -105,7 +103,8 @@ cdef class ProximalNewton(Solver):
         cdef double n_rows = hessian_rows(self.objective, COUPLED, size, self.sampling)
         self.hessian.build(True, n_rows, prefers_single(self.objective, COUPLED, size, n_rows))
         mirror(self.hessian.values.data, size)
-        self.trust_hessian(n_rows)
+        self.trust_hessian(size, n_rows)
+        self.balances = self.hessian.complete  # otherwise that could move a variable not held
         self.proposes_cheaply = n_rows > 40 * size
         self.secants.count = 0
         return 0

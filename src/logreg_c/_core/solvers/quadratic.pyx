@@ -54,7 +54,7 @@ cdef class Quadratic:
                 self.kept_face &= not self.face_changed
                 if attempt and sweep == 0 and (not self.face_changed or gain <= 1e-7 * total):
                     return 0
-                if rough and gain <= 1e-4 * total:
+                if rough and gain <= 1e-3 * total:
                     self.kept_face = False
                     return 0
                 if not self.face_changed:

@@ -4,42 +4,60 @@ A step is `unwind`, then any approximate inverse Hessian, then `rewind`.
 """
 
 cimport cython
+from libc.string cimport memcpy, memset
 
 from logreg_c._core.kernels cimport padded, simd
 from logreg_c._core.memory cimport new_buffer
-from logreg_c._core.threads cimport interrupted, over_range
+from logreg_c._core.threads cimport in_parallel, interrupted, over_range, threads_for
 
 cdef enum:
     RUN = 1024  # values that stay in the nearest cache from one operation to the next
 
 
-cdef struct Update:
-    double scale, weight
+# Work on a vector and all of the history at once, so that each is read from memory only once.
+cdef struct Visit:
+    const double *vectors[MOST_PAIRS]
+    double weights[MOST_PAIRS]
+    Py_ssize_t count, size
     const double *source
-    const double *addend  # or null
     const double *probe  # or null
+    double scale
     double *out
 
 
-cdef void update_span(
-    void *context, Py_ssize_t start, Py_ssize_t stop, double *sums
-) noexcept nogil:
-    cdef Update u = (<Update *>context)[0]
-    cdef Py_ssize_t count, j
+cdef void project_part(void *context, int part, int parts) noexcept nogil:
+    """Each part's share of `out` gets the vectors' products with `source`, then with `probe`."""
+    cdef const Visit *v = <Visit *>context
+    cdef Py_ssize_t start = v.size * part // parts, stop = v.size * (part + 1) // parts, count, age
+    cdef double *sums = v.out + 2 * MOST_PAIRS * part
+    memset(sums, 0, 16 * MOST_PAIRS)
     while start < stop:
         count = min(<Py_ssize_t>RUN, stop - start)
-        for j in range(start, start if u.source == u.out and u.scale == 1 else start + count):
-            u.out[j] = u.scale * u.source[j]
-        if u.addend:
-            simd.axpy(u.weight, u.addend + start, u.out + start, count)
-        if u.probe:
-            sums[0] += simd.dot(u.probe + start, u.out + start, count)
+        for age in range(v.count):
+            sums[age] += simd.dot(v.vectors[age] + start, v.source + start, count)
+            if v.probe and age:
+                sums[MOST_PAIRS + age] += simd.dot(v.vectors[age] + start, v.probe + start, count)
         start += count
 
 
-cdef double update(Update job, Py_ssize_t size) noexcept nogil:
-    """out = scale * source + weight * addend. Returns probe . out."""
-    return over_range(update_span, &job, size, 6).of[0]
+cdef void combine_span(
+    void *context, Py_ssize_t start, Py_ssize_t stop, double *sums
+) noexcept nogil:
+    """out = scale * source + the weighted vectors. Sums probe . out."""
+    cdef const Visit *v = <Visit *>context
+    cdef const double *source = v.source
+    cdef double *out = v.out
+    cdef double scale = v.scale
+    cdef Py_ssize_t count, j, age
+    while start < stop:
+        count = min(<Py_ssize_t>RUN, stop - start)
+        for j in range(start, start + count):
+            out[j] = scale * source[j]
+        for age in range(v.count):
+            simd.axpy(v.weights[age], v.vectors[age] + start, out + start, count)
+        if v.probe:
+            sums[0] += simd.dot(v.probe + start, out + start, count)
+        start += count
 
 
 cdef struct Pair:
@@ -72,7 +90,7 @@ cdef class Secants:
     def __init__(self, Py_ssize_t size, double pass_work):
         # Reading the history should cost less than a pass.
         self.capacity = <Py_ssize_t>min(max((pass_work + 1e5) / (8. * size), 5), MOST_PAIRS)
-        self.size, self.history = size, new_buffer()
+        self.size, self.history, self.partial_sums = size, new_buffer(), new_buffer()
 
     cdef double *step(self, Py_ssize_t age) noexcept nogil:
         return self.history.data + (self.newest - age) % self.capacity * 2 * padded(self.size, 8)
@@ -80,12 +98,12 @@ cdef class Secants:
     cdef double *change(self, Py_ssize_t age) noexcept nogil:
         return self.step(age) + padded(self.size, 8)
 
-    cdef double product(self, Py_ssize_t age) noexcept nogil:
-        return self.products[(self.newest - age) % self.capacity]
-
     cdef bint add(self, Point old, Point new, bint smooth, double least_product) except -1 nogil:
         """Keep a step, unless the curvature along it is too slight to tell from rounding."""
         self.history.resize(2 * self.capacity * padded(self.size, 8))
+        self.most_parts = threads_for(2. * self.size * self.capacity)
+        self.partial_sums.resize(2 * MOST_PAIRS * self.most_parts)
+        cdef Py_ssize_t age
         self.newest = self.newest + 1 if self.count else 0
         cdef Pair pair = Pair(
             &old.theta[0], &new.theta[0], &old.gradient[0], &new.gradient[0], self.step(0),
@@ -98,27 +116,62 @@ cdef class Secants:
             self.newest -= 1
             self.count = min(self.count, self.capacity - 1)
             return False
-        self.products[self.newest % self.capacity] = product
         self.count = min(self.count + 1, self.capacity)
+        for age in range(self.count - 1, 0, -1):
+            memcpy(&self.products[age][1], &self.products[age - 1][0], 8 * age)
+        self.products[0][0] = product
         return True
 
-    cdef void unwind(self, const double *slopes, double *out) noexcept nogil:
-        cdef Update job = Update(-1, 0, slopes, NULL, NULL, out)
+    cdef const double *project(
+        self, bint changes, const double *source, const double *probe
+    ) noexcept nogil:
+        cdef Visit job
+        cdef int part, parts = min(threads_for(2. * self.size * self.count), self.most_parts)
         cdef Py_ssize_t age
+        job.count, job.size, job.source, job.probe = self.count, self.size, source, probe
+        job.out = self.partial_sums.data
         for age in range(self.count):
-            job.probe = self.step(age)
-            self.weights[age] = update(job, self.size) / self.product(age)
-            job = Update(1, -self.weights[age], out, self.change(age), NULL, out)
-        update(job, self.size)
+            job.vectors[age] = self.change(age) if changes else self.step(age)
+        in_parallel(project_part, &job, parts)
+        for part in range(1, parts):
+            simd.axpy(1, job.out + 2 * MOST_PAIRS * part, job.out, 2 * MOST_PAIRS)
+        return job.out
+
+    cdef double combine(
+        self, bint changes, double scale, const double *source, double *out, const double *probe
+    ) noexcept nogil:
+        cdef Visit job
+        cdef Py_ssize_t age
+        job.count, job.scale, job.source, job.out, job.probe = self.count, scale, source, out, probe
+        for age in range(self.count):
+            job.vectors[age] = self.change(age) if changes else self.step(age)
+            job.weights[age] = -self.weights[age] if changes else self.weights[age]
+        return over_range(combine_span, &job, self.size, 3 + 2 * self.count).of[0]
+
+    cdef void unwind(self, const double *slopes, double *out) noexcept nogil:
+        """It must follow each `add`, whose products it completes."""
+        cdef const double *sums = NULL
+        cdef Py_ssize_t age, newer
+        cdef double along
+        if self.count:
+            sums = self.project(False, slopes, self.change(0))
+        for age in range(self.count):
+            if age:
+                self.products[age][0] = sums[MOST_PAIRS + age]
+            along = -sums[age]
+            for newer in range(age):
+                along -= self.weights[newer] * self.products[age][newer]
+            self.weights[age] = along / self.products[age][age]
+        self.combine(True, -1, slopes, out, NULL)
 
     cdef double rewind(self, double scale, double *vector, const double *slopes) noexcept nogil:
         """Returns the decrement."""
-        cdef Update job = Update(scale, 0, vector, NULL, NULL, vector)
-        cdef Py_ssize_t age
-        cdef double weight
+        cdef const double *sums = self.project(True, vector, NULL) if self.count else NULL
+        cdef Py_ssize_t age, older
+        cdef double along
         for age in range(self.count - 1, -1, -1):
-            job.probe = self.change(age)
-            weight = self.weights[age] - update(job, self.size) / self.product(age)
-            job = Update(1, weight, vector, self.step(age), NULL, vector)
-        job.probe = slopes
-        return -update(job, self.size)
+            along = scale * sums[age]
+            for older in range(age + 1, self.count):
+                along += self.weights[older] * self.products[older][age]
+            self.weights[age] -= along / self.products[age][age]
+        return -self.combine(False, scale, vector, vector, slopes)
