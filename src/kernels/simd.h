@@ -8,6 +8,7 @@
 #define INLINE static inline __attribute__((always_inline))
 #define UNROLLED _Pragma("GCC unroll 8")
 #define PREFETCH(address) __builtin_prefetch((const void *)(address), 0, 2)
+#define PREFETCH_NEAR(address) __builtin_prefetch(address, 0, 3) /* into the first cache */
 #else
 #define INLINE static __forceinline
 #define UNROLLED
