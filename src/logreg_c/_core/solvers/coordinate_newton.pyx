@@ -170,7 +170,7 @@ cdef class CoordinateNewton(Solver):
                 self.move(c, distance)
                 self.centre_slope += distance * c.mean * self.total_curvature
                 c.position = new
-        self.work += 5 * cost
+        self.work += (5 if self.objective.n_scores == 1 else 12) * cost
         if cost > 1e5 and interrupted():
             return -1
         cdef Coordinate **hot = order + count

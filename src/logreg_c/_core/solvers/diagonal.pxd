@@ -3,7 +3,7 @@ cimport cython
 from logreg_c._core.memory cimport Buffer
 from logreg_c._core.objective cimport Objective
 from logreg_c._core.penalty cimport Penalty
-from logreg_c._core.solvers.heavy_rows cimport HeavyRows
+from logreg_c._core.solvers.low_rank cimport LowRank
 from logreg_c._core.threads cimport Part
 
 
@@ -12,8 +12,8 @@ cdef class Diagonal:
     cdef Objective objective
     cdef Penalty penalty
     cdef Buffer means, inverses, unrestrained, extents, steepest, scratch
-    cdef HeavyRows heavy_rows  # None until steps prove slow
-    cdef bint has_heavy_rows
+    cdef LowRank low_rank  # None until steps prove slow
+    cdef bint has_low_rank
 
     cdef int build(self, bint centre, bint cautious) except -1 nogil
     cdef void restrain(self, const double *slopes, const double *theta) noexcept nogil

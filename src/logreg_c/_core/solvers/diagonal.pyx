@@ -119,10 +119,10 @@ cdef class Diagonal:
         """At the point last evaluated. Only a `cautious` build can be restrained."""
         cdef Py_ssize_t size = self.objective.size, n_scores = self.objective.n_scores, k
         cdef double curvature
-        if self.heavy_rows is not None:
+        if self.low_rank is not None:
             with gil:
-                self.heavy_rows.choose()
-            self.has_heavy_rows = self.heavy_rows.columns is not None
+                self.low_rank.choose(self.inverses.data)
+            self.has_low_rank = self.low_rank.design is not None
         cdef Build job = Build(
             self.penalty.terms, self.objective.moments(cautious), NULL, self.means.resize(size),
             self.inverses.resize(size), self.objective.n_features, n_scores, self.objective.width,
@@ -141,11 +141,11 @@ cdef class Diagonal:
             curvature += l2_of(&job.terms, size - n_scores + k)
             job.inverses[size - n_scores + k] = 1 / curvature if curvature > 1e-300 else 1
         job.terms.l2 *= excess
-        if self.has_heavy_rows:
-            self.heavy_rows.remove_from(<double *>job.moments)
+        if self.has_low_rank:
+            self.low_rank.remove_from(<double *>job.moments)
         over_range(build_span, &job, job.n_features, 10 * n_scores)
-        if self.has_heavy_rows:
-            self.heavy_rows.build(job.inverses)
+        if self.has_low_rank:
+            self.low_rank.build(job.inverses)
         if cautious or not self.penalty.is_smooth():
             assign(1, job.inverses, self.unrestrained.resize(size), size)
         return 0
@@ -182,8 +182,8 @@ cdef class Diagonal:
             vector[size + i] *= self.inverses.data[size + i]
         for i in range(count):
             vector[size + i % n_scores] -= self.scratch.data[run_of(n_scores) + i]
-        if self.has_heavy_rows:
-            self.heavy_rows.correct(vector, self.inverses.data, self.means.data)
+        if self.has_low_rank:
+            self.low_rank.correct(vector, self.inverses.data, self.means.data)
 
     cdef double squared_norm(self, const double *vector) noexcept nogil:
         cdef Py_ssize_t n_scores = self.objective.n_scores, size = self.objective.size - n_scores, i
@@ -192,6 +192,6 @@ cdef class Diagonal:
             total += self.scratch.data[run_of(n_scores) + i]
         for i in range(size, size + n_scores):
             total += vector[i] * vector[i] * self.inverses.data[i]
-        if self.has_heavy_rows:
-            total -= self.heavy_rows.relief(vector, self.inverses.data, self.means.data)
+        if self.has_low_rank:
+            total -= self.low_rank.relief(vector, self.inverses.data, self.means.data)
         return total

@@ -13,4 +13,4 @@ cdef class Lbfgs(Solver):
     cdef double steps_left(self) noexcept nogil
     cdef bint deserves_next_level(self) noexcept nogil
     cdef bint deserves_coordinates(self) noexcept nogil
-    cdef bint deserves_heavy_rows(self) noexcept nogil
+    cdef bint deserves_low_rank(self) noexcept nogil

@@ -4,11 +4,12 @@ With the exact Hessian rebuilt at every step, it is Newton's method. Under L1 or
 only the variables that are free to move, and stops each at its first kink.
 """
 
-from libc.math cimport INFINITY, log
+from libc.math cimport INFINITY, fabs, log
 
 from logreg_c._core.lessons cimport Lessons
 from logreg_c._core.objective cimport Objective
-from logreg_c._core.penalty cimport Penalty, Terms, is_interior
+from logreg_c._core.penalty cimport Penalty, Terms, is_interior, l1_of
+from logreg_c._core.solvers.common_factors cimport CommonFactors
 from logreg_c._core.solvers.costs cimport (
     BLOCKS, COUPLED, DIAGONAL, build_work, has_cheap_columns, hessian_rows,
     is_affordable, proximal_work,
@@ -22,8 +23,9 @@ from logreg_c._core.threads cimport dot, interrupted, over_range
 cdef struct Vectors:
     Terms terms
     const double *theta
-    const double *slopes
+    double *slopes
     double *step
+    Py_ssize_t n_scores
 
 
 cdef void keep_feasible(
@@ -35,6 +37,31 @@ cdef void keep_feasible(
     for j in range(start, stop):
         if not is_interior(&v.terms, j, v.theta[j]) and v.slopes[j] * v.step[j] >= 0:
             v.step[j] = 0
+
+
+cdef void pin_one_class(
+    void *context, Py_ssize_t start, Py_ssize_t stop, double *sums
+) noexcept nogil:
+    """Where all of a feature's classes may move, hold the zero that has least reason to.
+
+    The loss is flat along their common shift, so steps would run far along it, and be ruined when
+    a kink stops one class. The others can make any move that the held one could, though
+    only slowly if they are many.
+    """
+    cdef Vectors v = (<Vectors *>context)[0]
+    cdef Py_ssize_t feature, j, held, zeros
+    for feature in range(start, stop):
+        held, zeros = -1, 0
+        for j in range(feature * v.n_scores, (feature + 1) * v.n_scores):
+            if v.theta[j] == 0:
+                if v.slopes[j] == 0:
+                    break
+                zeros += 1
+                if held < 0 or fabs(v.slopes[j]) < fabs(v.slopes[held]):
+                    held = j
+        else:
+            if 0 < zeros <= 2 and l1_of(&v.terms, held):
+                v.slopes[held] = 0
 
 
 cdef class Lbfgs(Solver):
@@ -83,16 +110,27 @@ cdef class Lbfgs(Solver):
         """Coordinate descent untangles rare columns, and reads only the columns that move."""
         if not self.may_try_coordinates or 20 * self.n_free < self.objective.rows.n_weighted:
             return False
+        if self.objective.n_scores > 1 and self.steps_left() < 100:  # its sweeps cost far more
+            return False
         if self.lessons.needs_coordinates or self.n_free < 0.3 * self.size:
             return self.progress.steps >= 8 and self.steps_left() > 25
         return self.progress.steps >= 8 and self.monitor.n_iter >= 30 and self.steps_left() > 40
 
-    cdef bint deserves_heavy_rows(self) noexcept nogil:
+    cdef bint deserves_low_rank(self) noexcept nogil:
+        if not (
+            self.smooth and self.level == DIAGONAL and self.preconditioner.diagonal.low_rank is None
+            and self.objective.rows.data.cache != NULL and self.objective.rows.stride == 1
+        ):
+            return False
+        if self.objective.rows.design.is_sparse:
+            return (
+                has_cheap_columns(self.objective) and self.progress.steps >= 8
+                and self.steps_left() > 40
+            )
         return (
-            self.smooth and self.level == DIAGONAL and self.progress.steps >= 8
-            and self.preconditioner.diagonal.heavy_rows is None
-            and has_cheap_columns(self.objective) and self.objective.rows.data.cache != NULL
-            and self.steps_left() > 40
+            self.objective.constant and self.objective.rows.n_weighted > 100
+            and self.objective.n_features > 50 and self.progress.steps >= 4
+            and self.steps_left() > 25
         )
 
     cdef bint rebuild_is_due(self) noexcept nogil:
@@ -100,13 +138,14 @@ cdef class Lbfgs(Solver):
             return self.drift > 1e-3
         if self.work_since_build == 0 and self.drift == 0:
             return False
-        if self.deserves_next_level() or self.deserves_coordinates() or self.deserves_heavy_rows():
+        if self.deserves_next_level() or self.deserves_coordinates() or self.deserves_low_rank():
             return True
         cdef double work = self.work_of(self.level)
         if self.sample_is_too_small(work):
             return True
-        if self.level == DIAGONAL and self.preconditioner.diagonal.has_heavy_rows:
-            return self.drift > 1 and self.work_since_build >= 15 * work  # their curvatures swing
+        if self.level == DIAGONAL and self.preconditioner.diagonal.has_low_rank:
+            if self.objective.rows.design.is_sparse:  # the curvatures of heavy rows swing
+                return self.drift > 1 and self.work_since_build >= 15 * work
         if self.level != COUPLED:
             return self.drift > 1 and self.work_since_build >= max(
                 work if self.level == DIAGONAL else work / 4, self.work_before_build
@@ -124,9 +163,10 @@ cdef class Lbfgs(Solver):
             self.level = BLOCKS if self.level == DIAGONAL else COUPLED
         elif self.built and self.sample_is_too_small(self.work_of(COUPLED)):
             self.sampling.growth *= 4
-        elif self.deserves_heavy_rows():
+        elif self.deserves_low_rank():
             with gil:
-                self.preconditioner.diagonal.heavy_rows = HeavyRows(self.objective)
+                kind = HeavyRows if self.objective.rows.design.is_sparse else CommonFactors
+                self.preconditioner.diagonal.low_rank = kind(self.objective)
         if self.level == BLOCKS and self.objective.n_scores == 1:
             self.level = COUPLED
         cdef double n_rows = hessian_rows(self.objective, self.level, self.size, self.sampling)
@@ -148,7 +188,12 @@ cdef class Lbfgs(Solver):
     cdef int propose(self) except -1 nogil:
         cdef double *step = &self.step[0]
         cdef const double *slopes = self.find_slopes()
-        cdef Vectors vectors = Vectors(self.penalty.terms, &self.point.theta[0], slopes, step)
+        cdef Vectors vectors = Vectors(
+            self.penalty.terms, &self.point.theta[0], <double *>slopes, step,
+            self.objective.n_scores,
+        )
+        if 1 < vectors.n_scores <= 10 and vectors.terms.l1 and not vectors.terms.lower:
+            over_range(pin_one_class, &vectors, self.objective.n_features, 2 * vectors.n_scores)
         if self.level == DIAGONAL:
             self.preconditioner.diagonal.restrain(
                 slopes, NULL if self.smooth else &self.point.theta[0]

@@ -18,6 +18,7 @@ cdef class Secants:
     cdef double *step(self, Py_ssize_t age) noexcept nogil
     cdef double *change(self, Py_ssize_t age) noexcept nogil
     cdef bint add(self, Point old, Point new, bint smooth, double least_product) except -1 nogil
+    cdef double conjugate(self, double product, double forward, double backward) noexcept nogil
     cdef const double *project(
         self, bint changes, const double *source, const double *probe
     ) noexcept nogil

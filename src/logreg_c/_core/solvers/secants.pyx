@@ -8,7 +8,7 @@ from libc.string cimport memcpy, memset
 
 from logreg_c._core.kernels cimport padded, simd
 from logreg_c._core.memory cimport new_buffer
-from logreg_c._core.threads cimport in_parallel, interrupted, over_range, threads_for
+from logreg_c._core.threads cimport Sums, axpy, in_parallel, interrupted, over_range, threads_for
 
 cdef enum:
     RUN = 1024  # values that stay in the nearest cache from one operation to the next
@@ -67,6 +67,8 @@ cdef struct Pair:
     const double *new_gradient
     double *step
     double *change
+    const double *last_step  # or null
+    const double *last_change
     bint smooth
 
 
@@ -82,6 +84,9 @@ cdef void pair_span(void *context, Py_ssize_t start, Py_ssize_t stop, double *su
         for j in range(start, start if p.smooth else start + count):
             p.change[j] = p.change[j] if p.step[j] else 0  # learn only about what can move
         sums[0] += simd.dot(p.step + start, p.change + start, count)
+        if p.last_step:
+            sums[1] += simd.dot(p.step + start, p.last_change + start, count)
+            sums[2] += simd.dot(p.last_step + start, p.change + start, count)
         start += count
 
 
@@ -107,20 +112,39 @@ cdef class Secants:
         self.newest = self.newest + 1 if self.count else 0
         cdef Pair pair = Pair(
             &old.theta[0], &new.theta[0], &old.gradient[0], &new.gradient[0], self.step(0),
-            self.change(0), smooth,
+            self.change(0), NULL, NULL, smooth,
         )
-        cdef double product = over_range(pair_span, &pair, self.size, 6).of[0]
+        if smooth and self.count:
+            pair.last_step, pair.last_change = self.step(1), self.change(1)
+        cdef Sums sums = over_range(pair_span, &pair, self.size, 8)
+        cdef double product = sums.of[0]
         if interrupted():
             return -1
         if not product > least_product:
             self.newest -= 1
             self.count = min(self.count, self.capacity - 1)
             return False
+        if pair.last_step:
+            product = self.conjugate(product, sums.of[1], sums.of[2])
         self.count = min(self.count + 1, self.capacity)
         for age in range(self.count - 1, 0, -1):
             memcpy(&self.products[age][1], &self.products[age - 1][0], 8 * age)
         self.products[0][0] = product
         return True
+
+    cdef double conjugate(self, double product, double forward, double backward) noexcept nogil:
+        """Take from the newest pair its part along the one before, and return its new product.
+
+        On a quadratic, that gives the pairs of exact line searches, and so the pace of conjugate
+        gradients, at no cost in passes. The two cross products agree where the loss is like one.
+        """
+        cdef double last = self.products[0][0], share = forward / last
+        cdef double left = product - share * backward
+        if not (left > 1e-3 * product and (forward - backward) ** 2 < 0.01 * left * last):
+            return product
+        axpy(-share, self.step(1), self.step(0), self.size)
+        axpy(-share, self.change(1), self.change(0), self.size)
+        return left
 
     cdef const double *project(
         self, bint changes, const double *source, const double *probe
