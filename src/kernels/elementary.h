@@ -12,9 +12,13 @@ INLINE vec exp_nonpositive(vec argument) {
     vec middle = (1 / 720. + r * (1 / 5040.)) + r2 * (1 / 40320. + r * (1 / 362880.));
     vec high = (1 / 3628800. + r * (1 / 39916800.)) + r2 * (1 / 479001600. + r * (1 / 6227020800.));
     vec series = 1 + (r + r2 * (low + r4 * (middle + r4 * high)));
+#if LANES == 8
+    return _mm512_maskz_scalef_pd(~BELOW(argument, -745.2), series, k);
+#else
     /* Scaling in two steps lets the result be subnormal. A plain zero is much quicker to reach. */
     vec power = from_bits((to_bits(shifted) + (1023 + 64)) << 52);
     return WHERE(BELOW(argument, -745.2), splat(0), series * power) * 0x1p-64;
+#endif
 }
 
 INLINE vec log1p_nonnegative(vec x) {

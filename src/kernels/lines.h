@@ -61,8 +61,16 @@ INLINE void dot_vector(const lrc_lines *x, ptrdiff_t line, int size, vec v, vec 
 INLINE void dot_group(const lrc_lines *x, ptrdiff_t line, int size, const double *v, double *out) {
     vec sums[8];
     UNROLLED for (int i = 0; i < 8; i++) sums[i] = splat(0);
-#define BODY(at, n) dot_vector(x, line, size, load(v + at, n), sums, at, n)
-    EACH_VECTOR(x->length, BODY);
+    ptrdiff_t done = 0;
+#define BODY(at, n) dot_vector(x, line, size, load(v + done + at, n), sums, done + at, n)
+    if (size <= 4) { /* too few sums to hide the latency of adding, so each gets a twin */
+        for (; done + 2 * LANES <= x->length; done += 2 * LANES) {
+            BODY(0, LANES);
+            dot_vector(x, line, size, load(v + done + LANES, LANES), sums + 4, done + LANES, LANES);
+        }
+        UNROLLED for (int i = 0; i < size; i++) sums[i] += sums[4 + i];
+    }
+    EACH_VECTOR(x->length - done, BODY);
 #undef BODY
     UNROLLED for (int i = 0; i < size; i += LANES) {
         ptrdiff_t n = least(LANES, size - i);

@@ -11,4 +11,5 @@ cdef class Dense(Design):
     cdef bint single, by_row
 
     cdef Lines lines(self, const Block *block, bint second_use) noexcept nogil
+    cdef Dense by_columns(self)
     cdef Dense over(self, owner, const char *data, Py_ssize_t n_features)

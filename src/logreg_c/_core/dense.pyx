@@ -38,8 +38,23 @@ cdef class Dense(Design):
         cdef bint narrow = self.by_row and self.n_features <= 12  # a row wastes most of a vector
         cdef bint small = self.n_entries <= min(3000 * passes, 2 ** 17)
         if narrow and small and self.n_rows * passes >= 3000:
-            return Dense(np.asfortranarray(self.owner))
+            return self.by_columns()
         return self
+
+    cdef Dense by_columns(self):
+        """A float64 copy, each column aligned. It has no centre."""
+        cdef Buffer values = new_buffer()
+        cdef Py_ssize_t step = padded(self.n_rows, 8), i, j
+        cdef double *out = values.resize(step * self.n_features)
+        cdef Py_ssize_t row_step = self.row_step
+        cdef const char *column
+        for j in range(self.n_features):
+            column = self.data + j * self.column_step
+            for i in range(self.n_rows):
+                out[j * step + i] = value_at(column + i * row_step, self.single, 0)
+        cdef Dense other = self.over(values, <char *>out, self.n_features)
+        other.row_step, other.column_step = 8, 8 * step
+        return other
 
     cpdef Design centred(self, const double[::1] centre):
         cdef Dense source = self.arranged(10)

@@ -18,7 +18,7 @@ cdef class LossTask(Task):
 
 cdef class Gradient(LossTask):
     cdef Buffer earlier
-    cdef bint compares, is_first
+    cdef bint compares, is_first, has_intercept
 
 
 cdef class Moments(LossTask):

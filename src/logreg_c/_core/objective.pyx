@@ -65,7 +65,10 @@ cdef class Gradient(LossTask):
             self.score(design, data, block, self.earlier.data, previous)
         lane.curvatures = NULL  # their totals are enough
         self.apply_loss(data, block, lane, previous, lane.totals + self.coef.size)
-        self.accumulate(design, block, PLAIN, lane.residuals, lane.totals)
+        if self.has_intercept:
+            self.accumulate(design, block, PLAIN, lane.residuals, lane.totals)
+        else:
+            design.accumulate(block, PLAIN, lane.residuals, lane.totals)
 
 
 cdef class Moments(LossTask):
@@ -111,12 +114,7 @@ cdef class Objective:
         self.gradient_task.unit, self.gradient_task.earlier = self.unit, new_buffer()
         self.width = self.gradient_task.width
         self.gradient_task.n_totals = (self.n_features + 2) * self.width + 1
-        self.moments_task = Moments.__new__(Moments)
-        self.moments_task.shape(self.n_features, self.n_scores)
-        self.moments_task.unpacks = True
-        self.sizes_task = Sizes.__new__(Sizes)
-        self.sizes_task.shape(self.n_features, 1)
-        self.sizes_task.n_totals, self.sizes_task.unpacks = 2 * self.n_features + 2, True
+        self.gradient_task.has_intercept = fit_intercept
         self.curvature_totals = zeros(self.n_scores)
         self.pass_work = pass_work(rows.design, self.width) / rows.stride + 3. * self.size
         if rows.remote:  # a round trip, of about 20 ms
@@ -140,8 +138,6 @@ cdef class Objective:
         self.gradient_task.load(self.gradient_task.coef, theta)
         cdef const double *totals = self.rows.run(self.gradient_task)
         copy_rows(totals, self.width, gradient, self.n_scores, self.n_features + 1, self.n_scores)
-        if not self.constant:
-            memset(gradient + self.size - self.n_scores, 0, 8 * self.n_scores)
         memcpy(self.curvature_totals.data, totals + padded_size, 8 * self.n_scores)
         self.loss = totals[padded_size + self.width]
         self.probability_change = self.rows.peaks[0] if self.evaluated else 1
@@ -170,7 +166,12 @@ cdef class Objective:
 
     cdef const double *moments(self, bint with_sizes) except NULL nogil:
         """The totals of `Moments` at the point last evaluated, padded to `width`."""
+        if self.moments_task is None:
+            with gil:
+                self.moments_task = Moments.__new__(Moments)
+                self.moments_task.shape(self.n_features, self.n_scores)
         self.prepare(self.moments_task)
+        self.moments_task.unpacks = True
         self.moments_task.with_sizes = with_sizes
         self.moments_task.n_totals = ((2 + with_sizes) * (self.n_features + 1) + 1) * self.width + 1
         return self.rows.run(self.moments_task)
@@ -180,6 +181,11 @@ cdef class Objective:
 
         Returns the fewest rows, in effect, in which any column is away from its centre.
         """
+        if self.sizes_task is None:
+            with gil:
+                self.sizes_task = Sizes.__new__(Sizes)
+                self.sizes_task.shape(self.n_features, 1)
+        self.sizes_task.n_totals, self.sizes_task.unpacks = 2 * self.n_features + 2, True
         cdef const double *sums = self.rows.run(self.sizes_task)
         cdef Py_ssize_t j, count = self.n_features + 1
         cdef double fewest = sums[count - 1]

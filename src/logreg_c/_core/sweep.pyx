@@ -15,6 +15,7 @@ for one in range(MOST_BLOCK_ROWS):
     ONES[one] = 1
 
 cdef double MOST_SPACE = 2. ** 27  # values: fewer threads run where their totals would take more
+cdef double SHORT_WORK = 20_000  # a look for Ctrl-C would show; a loop of such sweeps must look
 cdef Py_ssize_t SAMPLE_RUN = 32  # a sample takes rows in runs of this many
 
 
@@ -181,7 +182,7 @@ cdef double *sweep(
     job.space = space.resize(job.parts * job.lane_size)
 
     in_parallel(visit_blocks, &running, job.parts)
-    if running.stopped or interrupted():
+    if running.stopped or (work > SHORT_WORK and interrupted()):
         return NULL
     if job.parts > 1:
         over_range(add_totals, &job, task.n_totals, job.parts)

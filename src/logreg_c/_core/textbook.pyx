@@ -45,6 +45,9 @@ def sigmoid(z, out=None):
         arrays[1] = <double *>address(out)
     else:
         arrays[1] = float64s(out, size)
+    if size < 1000:  # releasing the GIL would take as long
+        sigmoid_span(arrays, 0, size, NULL)
+        return out
     with nogil:
         over_range(sigmoid_span, arrays, size, 4)
     return out

@@ -9,6 +9,11 @@ from logreg_c._core.objective cimport Objective
 from logreg_c._core.penalty cimport Penalty, l1_change, proximal
 from logreg_c._core.rows cimport Rows
 from logreg_c._core.solvers.loop cimport BLIND, Trust
+from logreg_c._core.threads cimport interrupted
+
+
+cdef int check_signals() except -1 nogil:
+    return -1 if interrupted() else 0
 
 
 def fixed_step_descent(Rows rows not None, Py_ssize_t n_iter, double alpha):
@@ -26,6 +31,8 @@ def fixed_step_descent(Rows rows not None, Py_ssize_t n_iter, double alpha):
             for j in range(theta.shape[0]):
                 theta[j] -= alpha * gradient[j]
             done += 1
+            if done % 64 == 0:
+                check_signals()
     return np.asarray(theta)[:rows.n_features], np.asarray(losses)[:done]
 
 

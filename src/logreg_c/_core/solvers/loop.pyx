@@ -100,7 +100,7 @@ cdef class Solver:
         cdef bint suspicious, far
         cdef Py_ssize_t next_test = 0, tests = 0, idle = 0, patience
         cdef double least_value = INFINITY, least_decrement = INFINITY
-        cdef double least_fall = max(1e-4 * self.goal.gap, 1e-14)  # that counts as progress
+        cdef double least_fall  # that counts as progress
         cdef Verdict verdict
         self.progress.margin_change = 0
         self.may_separate = not self.goal.rough and self.penalty.leaves_features_free()
@@ -139,6 +139,7 @@ cdef class Solver:
                 return self.monitor.allowance()
 
             idle += 1
+            least_fall = max(1e-4 * self.goal.gap, 1e-11 if self.trust.steady else 1e-14)
             if (
                 self.point.value < least_value * (1 - least_fall)
                 or self.decrement < least_decrement / 2

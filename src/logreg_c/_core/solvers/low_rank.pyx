@@ -25,7 +25,7 @@ cdef class LowRank:
         """Take R'R out of the totals of `Moments`, except for those of the intercepts."""
 
     cdef int multiply(self, const double *inverses, double *products) except -1 nogil:
-        """Add to zeros the upper triangle of design inverses design', with the classes innermost."""
+        """Add the upper triangle of design inverses design' to zeros, classes innermost."""
         return 0
 
     cdef int adopt(self, Design design, const Py_ssize_t[::1] features) except -1:
