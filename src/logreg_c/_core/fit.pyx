@@ -24,7 +24,9 @@ from logreg_c._core.solvers.progress cimport Goal
 from logreg_c._core.solvers.row_space cimport RowSpace, row_space_pays
 from logreg_c._core.solvers.working_set cimport WorkingSet
 from logreg_c._core.sparse cimport Sparse
-from logreg_c._core.start cimport fit_sample, robust_centre, sample_stride, set_null_model
+from logreg_c._core.start cimport (
+    fit_sample, has_rare_columns, robust_centre, sample_stride, set_null_model,
+)
 from logreg_c._core.threads cimport assign, dot
 
 CONVERGED = <int>statuses.CONVERGED
@@ -273,6 +275,8 @@ cdef class Problem:
         elif not moved and stride and not screens and solver != "gd":
             fit_sample(self.objective, self.penalty, self.point, stride, lessons)
             moved = True
+        elif solver != "gd":
+            lessons.rare_columns = has_rare_columns(self.objective)
         if moved:
             self.evaluate()
             evaluated = self.point.value <= self.null_loss

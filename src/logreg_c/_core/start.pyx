@@ -9,6 +9,8 @@ from logreg_c._core.solvers.monitor cimport Monitor
 from logreg_c._core.solvers.progress cimport Goal
 from logreg_c._core.threads cimport dot
 
+cdef double FEW_ROWS = 20  # of a sample, in which a column is away from its centre
+
 
 cdef inline double middle(double a, double b, double c) noexcept nogil:
     return max(min(a, b), min(max(a, b), c))
@@ -74,8 +76,27 @@ cdef Py_ssize_t sample_stride(Objective objective) noexcept:
     cdef double rarest = 1
     for k in range(rows.n_classes):
         rarest = min(rarest, rows.census.data[k] * objective.unit)
-    cdef double stride = rows.n_weighted / max(2000, 15 * (rows.n_features + 1) / rarest)
-    return <Py_ssize_t>min(stride, 32) if stride >= 4 else 0
+    cdef double variables = (rows.n_features + 1) / rarest
+    # Twelve rows for each. A coarser start is still better than none.
+    cdef double stride = max(
+        rows.n_weighted / (12 * variables), min(rows.n_weighted / (5 * variables), 8)
+    )
+    stride = min(stride, rows.n_weighted / 2000, 32)
+    return <Py_ssize_t>stride if stride >= 4 else 0
+
+
+cdef bint has_rare_columns(Objective objective) except -1:
+    """For a fit that starts with no sample. Sparse or few rows are not worth a look."""
+    cdef Py_ssize_t stride = <Py_ssize_t>(objective.rows.n_weighted / 1000)
+    if stride < 4 or objective.rows.design.is_sparse or objective.rows.remote:
+        return True
+    cdef Rows rows = objective.rows.sample(stride)
+    if not rows.total_weight > 0:
+        return True
+    cdef Objective sample = Objective(rows, objective.constant, False)
+    cdef double[::1] extents = zeros(sample.n_features + 1)
+    with nogil:
+        return not sample.find_extents(&extents[0]) >= FEW_ROWS
 
 
 cdef int fit_sample(
@@ -90,7 +111,7 @@ cdef int fit_sample(
     cdef double[::1] extents = zeros(sample.n_features + 1)
     cdef Py_ssize_t j
     with nogil:
-        lessons.rare_columns = sample.find_extents(&extents[0]) < 20
+        lessons.rare_columns = sample.find_extents(&extents[0]) < FEW_ROWS
     if not isfinite(dot(&extents[0], &extents[0], extents.shape[0])):
         return 0
     # A faint ridge, in each column's own units, keeps a rare column from separating the sample.

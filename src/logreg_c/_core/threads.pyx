@@ -148,7 +148,10 @@ cdef void judge_team(double started, double time_alone) noexcept nogil:
     cdef double now = seconds()
     if started - team.last_ended > team.pause + 0.02:
         team.saved, team.last_pause = 0.002, 0
-    team.saved = min(team.saved + time_alone - (now - started), 0.01)
+    cdef double saved = time_alone - (now - started)
+    if time_alone > 0.004:  # longer than the scheduler's turns, so any loss has another cause
+        saved = max(saved, 0)
+    team.saved = min(team.saved + saved, 0.01)
     team.last_ended, team.pause = now, 0
     if team.saved < 0:  # one stall may be chance, so the rest grows as they repeat
         team.pause = team.last_pause = min(4 * team.last_pause - team.saved, 0.1)

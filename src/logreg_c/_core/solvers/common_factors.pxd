@@ -12,4 +12,4 @@ cdef class CommonFactors(LowRank):
 
     cdef object find_variances(self)
     cdef Buffer find_probes(self, const double *inverses)
-    cdef int find_loadings(self, Buffer probes) except -1
+    cdef double find_loadings(self, Buffer probes) except -1

@@ -42,10 +42,10 @@ cdef class Product(Task):
 cdef class CommonFactors(LowRank):
     cdef int choose(self, const double *inverses) except -1:
         """They hardly change with the curvature, so they are found only once."""
-        cdef Py_ssize_t n_features = self.objective.n_features, n_rows = self.objective.rows.n_rows
+        cdef Py_ssize_t n_features = self.objective.n_features
         if self.has_looked:
             return 0
-        self.find_loadings(self.find_probes(inverses))
+        cdef double n_rows = self.find_loadings(self.find_probes(inverses))
         self.has_looked, self.unexplained = True, new_buffer()
         loadings = np.asarray(self.loadings).reshape(-1, PROBES)[:n_features, 1:]
         variances = self.find_variances()
@@ -82,7 +82,8 @@ cdef class CommonFactors(LowRank):
         probes.data[(size - 1) * PROBES] = 1
         return probes
 
-    cdef int find_loadings(self, Buffer probes) except -1:
+    cdef double find_loadings(self, Buffer probes) except -1:
+        """Returns the number of rows that, in effect, hold the curvature."""
         cdef Py_ssize_t size = self.objective.n_features + 1, n_rows = self.objective.rows.n_rows
         cdef Py_ssize_t i, k, step = matrix_step(PROBES)
         cdef Buffer weights = zeros(n_rows), small = zeros(PROBES * PROBES)
@@ -113,7 +114,7 @@ cdef class CommonFactors(LowRank):
                 solve_lower(factor.data, PROBES, loadings + i * PROBES)
         self.loadings = zeros(size * PROBES)
         simd.axpy(1, loadings, self.loadings.data, size * PROBES)
-        return 0
+        return 1 / (simd.dot(weights.data, weights.data, n_rows) + 1e-300)
 
     cdef void remove_from(self, double *moments) noexcept nogil:
         cdef Py_ssize_t n_scores = self.objective.n_scores, width = self.objective.width

@@ -18,6 +18,7 @@ cdef double build_work(
 ) noexcept nogil
 cdef double proximal_work(Objective objective, double size, Sampling sampling) noexcept nogil
 cdef bint is_affordable(Objective objective, double work) noexcept nogil
+cdef bint pays_at_once(Objective objective, double work) noexcept nogil
 cdef bint has_cheap_columns(Objective objective) noexcept nogil
 cdef bint prefers_single(
     Objective objective, Level level, double size, double n_rows

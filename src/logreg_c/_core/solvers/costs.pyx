@@ -79,6 +79,16 @@ cdef bint is_affordable(Objective objective, double work) noexcept nogil:
     return work <= PASSES_SAVED * (objective.pass_work + 40_000)
 
 
+cdef bint pays_at_once(Objective objective, double work) noexcept nogil:
+    """Whether to start a smooth fit with a matrix, rather than wait for a diagonal to prove slow.
+
+    Sparse columns are seldom much correlated: least of all in long rows, as text has.
+    """
+    if objective.rows.design.is_sparse and not objective.rows.remote and work > 2e5:
+        work *= 4 if objective.rows.design.n_entries < 20. * objective.rows.n_rows else 12
+    return is_affordable(objective, work)
+
+
 cdef bint has_cheap_columns(Objective objective) noexcept nogil:
     """Whether coordinate descent can run on the columns themselves."""
     return (

@@ -12,7 +12,7 @@ from logreg_c._core.penalty cimport Penalty, Terms, is_interior, l1_of
 from logreg_c._core.solvers.common_factors cimport CommonFactors
 from logreg_c._core.solvers.costs cimport (
     BLOCKS, COUPLED, DIAGONAL, build_work, has_cheap_columns, hessian_rows,
-    is_affordable, proximal_work,
+    pays_at_once, proximal_work,
 )
 from logreg_c._core.solvers.heavy_rows cimport HeavyRows
 from logreg_c._core.solvers.loop cimport BLIND, Trust
@@ -74,9 +74,9 @@ cdef class Lbfgs(Solver):
         self.level, self.preconditioner.hessian.may_revise = DIAGONAL, not self.exact
         if self.exact:
             self.level, self.sampling.growth = COUPLED, INFINITY
-        elif self.smooth and is_affordable(objective, self.work_of(COUPLED)):
+        elif self.smooth and pays_at_once(objective, self.work_of(COUPLED)):
             self.level = COUPLED
-        elif self.smooth and is_affordable(objective, self.work_of(BLOCKS)):
+        elif self.smooth and pays_at_once(objective, self.work_of(BLOCKS)):
             self.level = BLOCKS
 
     cdef double work_of(self, Level level) noexcept nogil:

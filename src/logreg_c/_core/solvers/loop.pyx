@@ -233,6 +233,10 @@ cdef class Solver:
                 return FAR
             if self.progress.shortened and not self.stops_at_kinks and not self.penalty.is_smooth():
                 return FAR  # only a whole step lands exactly on zeros and bounds
+        # A sample may overstate a rare column's curvature, and hide how slowly its rows move.
+        if self.sampled and self.sampling.rare_columns:
+            if self.decrement > max(5 * self.one_row_gap(), self.share_of_gap(0)):
+                return FAR
         if self.decrement > 1e-27 * value:
             left = outlook(
                 &self.progress, self.decrement,
