@@ -10,4 +10,4 @@ cdef void remove_variable(
 
 
 cdef inline double factorisation_work(double size) noexcept nogil:
-    return size * size * (size / 60 + 2)
+    return size * size * (size / 45 + 3)

@@ -192,7 +192,7 @@ cdef class Lbfgs(Solver):
             self.penalty.terms, &self.point.theta[0], <double *>slopes, step,
             self.objective.n_scores,
         )
-        if 1 < vectors.n_scores <= 10 and vectors.terms.l1 and not vectors.terms.lower:
+        if 1 < vectors.n_scores <= 6 and vectors.terms.l1 and not vectors.terms.lower:
             over_range(pin_one_class, &vectors, self.objective.n_features, 2 * vectors.n_scores)
         if self.level == DIAGONAL:
             self.preconditioner.diagonal.restrain(

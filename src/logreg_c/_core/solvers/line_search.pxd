@@ -3,6 +3,7 @@ from logreg_c._core.penalty cimport Penalty
 from logreg_c._core.point cimport Point
 
 cdef struct Search:
+    double first  # in: the length to try first
     double longest  # in: the furthest that the step may be stretched
     bint stops_at_kinks  # in: no variable passes zero under L1
     bint balances  # in: each trial has its classes balanced

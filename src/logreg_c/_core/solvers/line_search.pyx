@@ -77,7 +77,7 @@ cdef int search_line(
 ) except -1 nogil:
     """Leaves the result in `trial`."""
     cdef Line line = Line(
-        penalty.terms, &point.theta[0], &step[0], NULL, &trial.theta[0], min(1, search.longest),
+        penalty.terms, &point.theta[0], &step[0], NULL, &trial.theta[0], min(search.first, search.longest),
         penalty.is_smooth(), search.stops_at_kinks,
     )
     cdef double noise = ROUNDING * point.value, flat = FLAT * point.value, slope

@@ -279,7 +279,10 @@ cdef class Solver:
         """False if no length of the step lowers the objective, or the model proves blind."""
         cdef Search search
         search.longest, search.stops_at_kinks = self.longest, self.stops_at_kinks
-        search.balances = self.balances
+        search.balances, search.first = self.balances, 1
+        # The objective cannot fall below zero, so a crude model that promises far more is wrong.
+        if not self.trust.steady and self.decrement > 2 * self.point.value:
+            search.first = 2 * self.point.value / self.decrement
         search_line(self.objective, self.penalty, self.point, self.step, self.trial, &search)
         # A huge move that gains little is along rows that the sample missed. It would hide a wall
         # or a separation, so it is not taken.

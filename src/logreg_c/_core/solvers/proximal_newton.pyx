@@ -6,7 +6,7 @@ Between builds, the Hessian follows the steps by BFGS updates.
 from libc.math cimport INFINITY, fabs
 from libc.string cimport memset
 
-from logreg_c._core.cholesky cimport solve_factored
+from logreg_c._core.cholesky cimport factorisation_work, solve_factored
 from logreg_c._core.kernels cimport matrix_step, simd
 from logreg_c._core.lessons cimport Lessons
 from logreg_c._core.memory cimport new_buffer
@@ -82,7 +82,7 @@ cdef class ProximalNewton(Solver):
         cdef Py_ssize_t size = self.hessian.size
         # Each step also costs about one factorisation.
         cdef double steps = self.work_since_build / self.objective.pass_work
-        cdef double spent = self.work_since_build + steps * size * size * (size / 60. + 8)
+        cdef double spent = self.work_since_build + steps * (factorisation_work(size) + 5. * size * size)
         if self.hessian_is_stale(spent, self.work_of(size), self.hessian.n_revisions > 0):
             return True
         return self.sample_is_too_small(self.work_of(size))

@@ -8,6 +8,7 @@ need be.
 import numpy as np
 
 from libc.math cimport sqrt
+from libc.string cimport memset
 
 from logreg_c._core.cholesky cimport factorisation_work, factorise, solve_upper
 from logreg_c._core.design cimport PANEL_ROWS, Block, Design, Panel
@@ -87,10 +88,10 @@ cdef class RowSpace(Minimiser):
         with nogil:
             sweep(task, self.transposed, &data, 1, self.factor, scratch.data)
             factorise(self.factor.data, n_rows + 1, 1e-13, scratch.data, True)
-        upper = np.triu(np.asarray(self.factor)[:n_rows * step].reshape(n_rows, step)[:, :n_rows])
-        objective = Objective(
-            self.objective.rows.over(Dense(upper.T.copy())), self.objective.constant
-        )
+        for j in range(n_rows):
+            memset(self.factor.data + j * step, 0, 8 * j)
+        upper = np.asarray(self.factor)[:n_rows * step].reshape(n_rows, step)[:, :n_rows]
+        objective = Objective(self.objective.rows.over(Dense(upper.T)), self.objective.constant)
         cdef Buffer factors = zeros((n_rows + 1) * n_scores)
         np.asarray(factors)[:] = 1
         for_intercept = self.penalty.l2_factors.data[n_features * n_scores]
