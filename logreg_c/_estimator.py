@@ -165,8 +165,8 @@ class LogisticRegression(StreamingClassifier):
         Parameters
         ----------
         X : array, sparse matrix or data frame of shape (n_rows, n_features)
-            Numbers or booleans. Large float32 and float64 arrays and CSR are not copied. A Dask
-            array or DataFrame stays on its workers.
+            Numbers or booleans. Large float32 and float64 arrays are not copied, nor is CSR
+            unless that saves memory. A Dask array or DataFrame stays on its workers.
         y : array of shape (n_rows,)
             Labels: whole numbers, booleans, strings or categories.
         sample_weight : array of shape (n_rows,), optional

@@ -98,7 +98,7 @@ def _run_until_flat(
             # Near its floor the excess loss follows a power of C; end where it meets the mark.
             if len(curve) > 2 and loss > floor and (excess := earlier_loss - floor) > allowed:
                 share = math.log(excess / allowed) / math.log(excess / (loss - floor))
-                share = math.ceil(8 * share) / 8  # So that the probes' noise does not move the grid.
+                share = math.ceil(8 * share) / 8  # So that the probes' noise cannot move the grid.
                 curve[-1] = before + share * (after - before), loss
             break
     return floor

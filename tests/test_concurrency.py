@@ -154,3 +154,32 @@ def test_other_thread_counts_and_instruction_sets_keep_the_promise(store, n_clas
     for model in fits:
         assert_allclose(model.loss_curve_[-1], fits[0].loss_curve_[-1], rtol=1e-6)
         assert_allclose(model.predict_proba(X), fits[0].predict_proba(X), atol=2e-3)
+
+
+@only_linux
+@with_openmp
+def test_threads_that_are_starved_of_cores_give_the_same_bits():
+    """Such a team is rested, and one thread then runs every part."""
+    script = """
+import os, threading
+from routes import by_estimator, threaded_data
+
+expected = by_estimator(*threaded_data()).tobytes()
+others = {int(task) for task in os.listdir("/proc/self/task")} - {threading.get_native_id()}
+core = {min(os.sched_getaffinity(0))}
+for task in others:
+    os.sched_setaffinity(task, core)
+busy = True
+
+def hog():
+    import hashlib
+    os.sched_setaffinity(0, core)
+    while busy:
+        hashlib.sha256(bytes(1 << 20))
+
+thread = threading.Thread(target=hog)
+thread.start()
+print(all(by_estimator(*threaded_data()).tobytes() == expected for _ in range(3)))
+busy = False
+"""
+    assert run_script(script, OMP_NUM_THREADS="2") == ["True"]

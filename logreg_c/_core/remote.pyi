@@ -17,6 +17,7 @@ class Count(NamedTuple):
     class_totals: NDArray[np.float64]
     total_weight: float
     n_weighted: float
+    lightest: float
 
 class RemoteRows(Rows):
     """Rows that hold only their shape and their census.

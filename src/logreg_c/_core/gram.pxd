@@ -20,6 +20,7 @@ cdef class Gram(LossTask):
     cdef Buffer held  # see `revise`; empty unless the task revises
     cdef Py_ssize_t n_matrices, n_values, largest, capacity
     cdef double constant, held_unit
+    cdef double least_chance  # of being in a sample, however faint a row's curvature
     cdef bint single, by_pairs, holds_nothing
     cdef readonly double rows_needed  # a sample of this many would do
 

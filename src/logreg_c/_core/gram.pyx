@@ -34,8 +34,12 @@ cdef inline double chance(Py_ssize_t number) noexcept nogil:
     return <uint32_t>((mixed ^ (mixed >> 15)) * <uint32_t>0x85EBCA6BU) * (1 / 4294967296.)
 
 
-cdef inline double sampled(double weight, double quota, Py_ssize_t row) noexcept nogil:
+cdef inline double sampled(
+    double weight, double quota, double least_chance, Py_ssize_t row
+) noexcept nogil:
     """A weight below its quota is taken with that probability, and counts for the whole quota."""
+    if least_chance:
+        quota = min(quota, weight * (1 / least_chance))
     return max(weight, quota) * (weight > quota * chance(row)) if quota else weight
 
 
@@ -131,9 +135,9 @@ cdef class Gram(LossTask):
     ) noexcept nogil:
         cdef Queue queue = queue_of(self, lane, score)
         cdef Py_ssize_t count = <Py_ssize_t>queue.count[0], first = self.first_row + block.start, i
-        cdef double quota = self.quotas.data[score], weight
+        cdef double quota = self.quotas.data[score], least = self.least_chance, weight
         for i in range(block.count):
-            weight = sampled(lane.curvatures[i * self.width + score], quota, first + i)
+            weight = sampled(lane.curvatures[i * self.width + score], quota, least, first + i)
             queue.rows[count], queue.weights[count] = block.start + i, weight
             count += weight > 0
             if count == self.capacity:
@@ -147,9 +151,10 @@ cdef class Gram(LossTask):
         cdef int32_t *new = <int32_t *>lane.earlier
         cdef int32_t *changed = new + block.count
         cdef double quota = self.quotas.data[0], unit = self.held_unit, inverse = 1 / unit, change
+        cdef double least = self.least_chance
         cdef Py_ssize_t i, at, count = 0, n_rows = block.count, first = block.start
         for i in range(n_rows):
-            new[i] = upper_half(inverse * sampled(lane.curvatures[i], quota, first + i))
+            new[i] = upper_half(inverse * sampled(lane.curvatures[i], quota, least, first + i))
         if self.holds_nothing:
             memcpy(held, new, 4 * n_rows)
             self.add_class(design, block, lane, 0)
@@ -167,22 +172,26 @@ cdef class Gram(LossTask):
         self, Design design, const RowData *data, const Block *block, Lane *lane
     ) noexcept nogil:
         cdef Py_ssize_t n_scores = self.n_scores, i, row, k, partner
+        cdef const double *quotas = self.quotas.data
         cdef double *shares
-        cdef double weight
+        cdef double weight, product
         for i in range(block.count):
             row, shares = block.start + i, lane.residuals + i * self.width
             weight = self.unit * (data.weights[row] if data.weights else 1)
             if weight == 0:
                 continue
             shares[<Py_ssize_t>data.targets[row]] += weight  # now weight * probability
-            if self.quotas.data[0]:
+            if quotas[0]:
                 self.draw_pairs(design, lane, row, shares, 1 / weight)
-                continue
+                if not chance(~(self.first_row + row)) < self.least_chance:
+                    continue
             for k in range(n_scores):
                 for partner in range(k + 1, n_scores):
-                    self.add_pair(
-                        design, lane, row, k, partner, shares[k] / weight * shares[partner]
-                    )
+                    product = shares[k] / weight * shares[partner]
+                    if quotas[0]:  # only the faint pairs are left
+                        product /= self.least_chance
+                        product *= product < min(quotas[k], quotas[partner])
+                    self.add_pair(design, lane, row, k, partner, product)
 
     cdef void draw_pairs(
         self, Design design, Lane *lane, Py_ssize_t row, const double *shares, double inverse
@@ -192,7 +201,7 @@ cdef class Gram(LossTask):
         cdef const double *inverse_quotas = self.ranked.data + self.n_scores
         cdef double *tails = lane.earlier  # the sum of the shares after each rank
         cdef Py_ssize_t last = self.n_scores - 1, rank, other, drawn, k, j
-        cdef double ahead = chance(self.first_row + row), tail = 0, factor, scale
+        cdef double ahead = chance(self.first_row + row), tail = 0, factor, scale, product, quota
         for rank in range(last, -1, -1):
             tails[rank] = tail
             tail += shares[ranked[rank]]
@@ -205,10 +214,12 @@ cdef class Gram(LossTask):
                 other = drawn + 1
                 for j in range(drawn + 1, last):
                     other += scale * tails[j] > -ahead
-                self.add_pair(
-                    design, lane, row, min(k, ranked[other]), max(k, ranked[other]),
-                    max(factor * shares[ranked[other]], self.quotas.data[k]),
-                )
+                product, quota = factor * shares[ranked[other]], self.quotas.data[k]
+                if product >= self.least_chance * quota:
+                    self.add_pair(
+                        design, lane, row, min(k, ranked[other]), max(k, ranked[other]),
+                        max(product, quota),
+                    )
                 ahead += 1 + <Py_ssize_t>(-ahead - scale * tails[other])
                 drawn = other
 

@@ -10,7 +10,7 @@ cdef class Hessian:
     cdef Penalty penalty
     cdef Lessons lessons
     cdef Gram task
-    cdef Buffer values, chosen
+    cdef Buffer values, chosen, diagonal
     cdef Py_ssize_t size
     cdef Py_ssize_t *variables
     cdef Py_ssize_t *features  # of each variable
@@ -30,6 +30,7 @@ cdef class Hessian:
     cdef bint revises(self, double n_rows) noexcept nogil
     cdef bint revise(self) except -1 nogil
     cdef void add_pair(self, const Matrix *pair, const double *products) noexcept nogil
+    cdef bint misses_a_slope(self, const double *gradient) noexcept nogil
     cdef bint is_precise_enough(self, double weakest_pivot) noexcept nogil
     cdef void pin_shared_part(self, Py_ssize_t feature) noexcept nogil
     cdef double *block(self, Py_ssize_t score) noexcept nogil

@@ -28,7 +28,7 @@ cdef double gram_work(Objective objective, double size, double n_rows) noexcept 
 cdef class Hessian:
     def __init__(self, Objective objective, Penalty penalty, Lessons lessons):
         self.objective, self.penalty, self.lessons = objective, penalty, lessons
-        self.values, self.chosen = new_buffer(), new_buffer()
+        self.values, self.chosen, self.diagonal = new_buffer(), new_buffer(), new_buffer()
         self.kept, self.highest = new_buffer(), new_buffer()
         self.task = Gram.__new__(Gram)
         self.task.shape(objective.n_features, objective.n_scores)
@@ -78,6 +78,7 @@ cdef class Hessian:
         else:
             assign(1, totals, self.values.resize(self.task.n_values), self.task.n_values)
 
+        self.diagonal.resize(self.size)
         # Blocks leave out much, and steps go better if their weakest directions are stiffened.
         cdef double ridge_share = 3 if n_scores > 1 and not coupled else 1
         for k in range(n_scores):
@@ -89,6 +90,7 @@ cdef class Hessian:
                     diagonal = self.block(k) + (v - first) * (matrix_step(order) + 1)
                 diagonal[0] += l2_of(&self.penalty.terms, self.variables[v]) * ridge_share
                 total += diagonal[0]
+                self.diagonal.data[v] = diagonal[0]
                 if self.task.constant or v + 1 < first + order:
                     least = min(least, diagonal[0])
         if single and not (least > 1e-20 and total < 1e30):  # beyond float32's range
@@ -113,6 +115,8 @@ cdef class Hessian:
         self.task.set_quotas(
             self.objective.curvature_totals.data, terms if n_rows < each_row else INFINITY
         )
+        # With no penalty, even faint rows may hold all the curvature that some direction has.
+        self.task.least_chance = 0.25 * n_rows / each_row * self.penalty.leaves_features_free()
         self.objective.prepare(self.task)
         self.task.rows_needed, self.task.single = terms, single
         self.task.unpacks = n_scores > 1 and not self.task.from_cache
@@ -186,6 +190,14 @@ cdef class Hessian:
         for a in range(second, end):
             for b in range(a, end):
                 values[a * step + b] += products[places[a] * apart + places[b]]
+
+    cdef bint misses_a_slope(self, const double *gradient) noexcept nogil:
+        """Whether some variable has a slope, but the last build gave it no curvature at all."""
+        cdef Py_ssize_t v
+        for v in range(self.size):
+            if gradient[self.variables[v]] and not self.diagonal.data[v] > 0:
+                return True
+        return False
 
     cdef bint is_precise_enough(self, double weakest_pivot) noexcept nogil:
         """Judge the last build by its factor. If the answer is no, the next uses float64."""

@@ -10,7 +10,7 @@ from logreg_c._core.rows cimport Rows
 from logreg_c._core.sweep cimport Task
 
 Count = namedtuple(
-    "Count", "n_classes n_scores has_offsets census class_totals total_weight n_weighted",
+    "Count", "n_classes n_scores has_offsets census class_totals total_weight n_weighted lightest",
     module=__name__,
 )
 
@@ -35,6 +35,7 @@ cdef class RemoteRows(Rows):
         self.census = Buffer(sum([count.census for count in counts]).tobytes())
         self.total_weight = sum([count.total_weight for count in counts])
         self.n_weighted = sum([count.n_weighted for count in counts])
+        self.lightest = min([count.lightest for count in counts])
 
     def run_remotely(self, Task task):
         totals, peaks = self.sum_blocks(task)
@@ -52,7 +53,7 @@ cdef class BlockRows(Rows):
 def count_of(Rows rows not None):
     return Count(
         rows.n_classes, rows.n_scores, rows.has_offsets, np.array(rows.census), rows.class_totals(),
-        rows.total_weight, rows.n_weighted,
+        rows.total_weight, rows.n_weighted, rows.lightest,
     )
 
 

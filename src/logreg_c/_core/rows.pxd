@@ -8,6 +8,7 @@ cdef class Rows:
     cdef readonly Py_ssize_t n_rows, n_features, n_classes, n_scores, stride
     cdef readonly bint has_offsets, remote
     cdef readonly double total_weight, n_weighted
+    cdef readonly double lightest  # the least weight that is not zero
     cdef Buffer census, space, cache
     cdef readonly tuple arrays
     cdef RowData data

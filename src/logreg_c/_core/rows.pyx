@@ -21,7 +21,10 @@ cdef double MOST_CACHED = 2. ** 25  # scores; with more, they are computed again
 
 
 cdef class Census(Task):
-    """Totals: the weight of each class, each score's weighted offset, rows with weight, faults."""
+    """Totals: the weight of each class, each score's weighted offset, rows with weight, faults.
+
+    Peak: the inverse of the least weight that is not zero.
+    """
 
     cdef Py_ssize_t n_classes
 
@@ -29,13 +32,15 @@ cdef class Census(Task):
         self, Design design, const RowData *data, Block *block, Lane *lane
     ) noexcept nogil:
         cdef Py_ssize_t i, k, n_classes = self.n_classes, n_scores = self.n_scores, weighted = 0
-        cdef double y, w, offset, positive = 0, negative = 0
+        cdef double y, w, offset, positive = 0, negative = 0, lightest = DBL_MAX
         cdef double *offset_totals = lane.totals + n_classes
         cdef RowData rows = data[0]
         cdef bint bad = False
         for i in range(block.start, block.start + block.count):
             y, w = rows.targets[i], rows.weights[i] if rows.weights else 1
             weighted += w > 0
+            if rows.weights and w > 0:
+                lightest = min(lightest, w)
             bad |= not (0 <= w <= DBL_MAX and 0 <= y <= n_classes - 1)
             if n_scores == 1:
                 positive += w * y
@@ -48,6 +53,7 @@ cdef class Census(Task):
                 offset = rows.offsets[i * n_scores + k]
                 bad |= not isfinite(offset)
                 offset_totals[k] += w * offset
+        lane.peaks[0] = max(lane.peaks[0], 1 / lightest if rows.weights else 1)
         lane.totals[0] += negative
         lane.totals[1] += positive
         offset_totals[n_scores] += weighted
@@ -106,6 +112,7 @@ cdef class Rows:
         if self.census.data[task.n_totals - 1]:
             self.refuse_row_values()
         self.n_weighted, self.total_weight = self.census.data[task.n_totals - 2], 0
+        self.lightest = 1 / self.peaks[0]
         for k in range(self.n_classes):
             self.total_weight += self.census.data[k]
         return 0
@@ -152,6 +159,7 @@ cdef class Rows:
         other.n_classes, other.n_scores, other.stride = self.n_classes, self.n_scores, self.stride
         other.arrays, other.has_offsets, other.data = self.arrays, self.has_offsets, self.data
         other.total_weight, other.n_weighted = self.total_weight, self.n_weighted
+        other.lightest = self.lightest
         other.census, other.space, other.data.cache = self.census, new_buffer(), NULL
         return other
 

@@ -10,6 +10,7 @@ cdef struct Sampling:
     double growth  # multiplies the usual number, which steps have shown to be too few
     bint rare_columns  # a small sample might miss some column
 
+cdef double exact_growth(Objective objective) noexcept nogil
 cdef double hessian_rows(
     Objective objective, Level level, double size, Sampling sampling
 ) noexcept nogil

@@ -32,6 +32,11 @@ cdef Parts parts_of(Objective objective, Level level, double size) noexcept nogi
     return parts
 
 
+cdef double exact_growth(Objective objective) noexcept nogil:
+    """For Newton's method by name. Of hundreds of pairs of classes, it too must take a sample."""
+    return INFINITY if objective.n_scores <= 16 else 6
+
+
 cdef double hessian_rows(
     Objective objective, Level level, double size, Sampling sampling
 ) noexcept nogil:

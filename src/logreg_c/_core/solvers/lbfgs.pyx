@@ -11,7 +11,7 @@ from logreg_c._core.objective cimport Objective
 from logreg_c._core.penalty cimport Penalty, Terms, is_interior, l1_of
 from logreg_c._core.solvers.common_factors cimport CommonFactors
 from logreg_c._core.solvers.costs cimport (
-    BLOCKS, COUPLED, DIAGONAL, build_work, has_cheap_columns, hessian_rows,
+    BLOCKS, COUPLED, DIAGONAL, build_work, exact_growth, has_cheap_columns, hessian_rows,
     pays_at_once, proximal_work,
 )
 from logreg_c._core.solvers.heavy_rows cimport HeavyRows
@@ -73,7 +73,7 @@ cdef class Lbfgs(Solver):
         self.exact = exact and self.smooth and self.work_of(COUPLED) < INFINITY
         self.level, self.preconditioner.hessian.may_revise = DIAGONAL, not self.exact
         if self.exact:
-            self.level, self.sampling.growth = COUPLED, INFINITY
+            self.level, self.sampling.growth = COUPLED, exact_growth(objective)
         elif self.smooth and pays_at_once(objective, self.work_of(COUPLED)):
             self.level = COUPLED
         elif self.smooth and pays_at_once(objective, self.work_of(BLOCKS)):
@@ -173,6 +173,10 @@ cdef class Lbfgs(Solver):
         self.preconditioner.build(
             self.level, n_rows, self.has_overshot or self.penalty.terms.l2 == 0
         )
+        if self.level != DIAGONAL and n_rows < self.objective.rows.n_weighted:
+            if self.sample_is_blind(self.preconditioner.hessian):
+                self.sampling.growth, self.built = INFINITY, False
+                return self.rebuild()
         self.proposes_cheaply = self.level == COUPLED and not self.exact
         if self.level == COUPLED:
             self.secants.count, self.scale = 0, 1

@@ -77,8 +77,8 @@ cdef int search_line(
 ) except -1 nogil:
     """Leaves the result in `trial`."""
     cdef Line line = Line(
-        penalty.terms, &point.theta[0], &step[0], NULL, &trial.theta[0], min(search.first, search.longest),
-        penalty.is_smooth(), search.stops_at_kinks,
+        penalty.terms, &point.theta[0], &step[0], NULL, &trial.theta[0],
+        min(search.first, search.longest), penalty.is_smooth(), search.stops_at_kinks,
     )
     cdef double noise = ROUNDING * point.value, flat = FLAT * point.value, slope
     cdef End here, near = End(0, 0, 0), far = End(INFINITY, 0, 0)

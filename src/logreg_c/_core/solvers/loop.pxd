@@ -1,3 +1,4 @@
+from logreg_c._core.hessian cimport Hessian
 from logreg_c._core.lessons cimport Lessons
 from logreg_c._core.memory cimport Buffer
 from logreg_c._core.objective cimport Objective
@@ -65,6 +66,7 @@ cdef class Solver:
     cdef int iterate(self) except -1 nogil
     cdef int refresh(self) except -1 nogil
     cdef void trust_hessian(self, double size, double n_rows) noexcept nogil
+    cdef bint sample_is_blind(self, Hessian hessian) noexcept nogil
     cdef bint sample_is_too_small(self, double build_work) noexcept nogil
     cdef bint hessian_is_stale(self, double spent, double work, bint revises) noexcept nogil
     cdef bint is_slow(self) noexcept nogil
@@ -75,4 +77,5 @@ cdef class Solver:
     cdef Verdict judge(self) noexcept nogil
     cdef int give_up(self) noexcept nogil
     cdef bint finds_separation(self) except -1
+    cdef bint finds_one_sided_column(self) except -1
     cdef bint take_step(self) except -1 nogil

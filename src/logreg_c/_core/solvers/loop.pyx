@@ -11,7 +11,7 @@ from logreg_c._core.separation cimport one_sided_columns, separating_features
 from logreg_c._core.solvers.line_search cimport Search, search_line
 from logreg_c._core.solvers.monitor cimport CONVERGED, OUTGROWN, RUNNING, SEPARATED, STALLED
 from logreg_c._core.solvers.progress cimport Outlook, contraction, note_step, outlook
-from logreg_c._core.threads cimport interrupted, over_range
+from logreg_c._core.threads cimport dot, interrupted, over_range
 
 # Curvature changes by at most exp(drift), so a model built this near still bounds it.
 cdef double FRESH = 2.5
@@ -118,6 +118,9 @@ cdef class Solver:
                 self.may_separate and far and self.progress.steps >= next_test
                 and self.decrement <= 1e-8 * self.goal.baseline
             )
+            if self.may_separate and self.sampled and far:
+                if self.decrement <= 1e-5 * self.goal.baseline:  # only exact steps show separation
+                    self.sampling.growth, verdict = INFINITY, NEEDS_FRESH_MODEL
             if suspicious:
                 self.secants.count = 0
             if verdict != CONFIRMED and not self.outgrown and (
@@ -128,6 +131,10 @@ cdef class Solver:
             if self.outgrown:
                 return OUTGROWN
             if verdict == CONFIRMED:
+                if self.may_separate and self.objective.largest_margin_change > 10:
+                    with gil:  # one long step can leave separated rows with no slope to show it
+                        if self.finds_one_sided_column():
+                            return SEPARATED
                 return CONVERGED
             if suspicious:
                 with gil:
@@ -188,6 +195,12 @@ cdef class Solver:
             work *= min(max(self.mean_drift, 0.25), 1)
         return self.is_slow() and spent >= 0.4 * work
 
+    cdef bint sample_is_blind(self, Hessian hessian) noexcept nogil:
+        """Whether it lacks a direction in which no penalty makes up for that."""
+        return self.may_separate and (
+            hessian.singular or hessian.misses_a_slope(&self.point.gradient[0])
+        )
+
     cdef bint sample_is_too_small(self, double build_work) noexcept nogil:
         return (
             self.sampled and self.progress.steps > 1
@@ -213,8 +226,9 @@ cdef class Solver:
         return max(allowed * share, min(allowed, 1e-17 * value), 1e-27 * value)
 
     cdef double one_row_gap(self) noexcept nogil:
-        """Within this gap, by Pinsker's inequality, no row of average weight is too far off."""
-        return 2 * self.goal.probability ** 2 / self.objective.rows.n_weighted
+        """Within this gap, by Pinsker's inequality, not even the lightest row is too far off."""
+        cdef double share = self.objective.rows.lightest * self.objective.unit
+        return max(2 * self.goal.probability ** 2 * share, 20 * self.share_of_gap(0))
 
     cdef double one_row_decrement(self) noexcept nogil:
         return self.one_row_gap() / (3 if self.trust.steady else 20)
@@ -235,7 +249,7 @@ cdef class Solver:
                 return FAR  # only a whole step lands exactly on zeros and bounds
         # A sample may overstate a rare column's curvature, and hide how slowly its rows move.
         if self.sampled and self.sampling.rare_columns:
-            if self.decrement > max(5 * self.one_row_gap(), self.share_of_gap(0)):
+            if self.decrement > 5 * self.one_row_gap():
                 return FAR
         if self.decrement > 1e-27 * value:
             left = outlook(
@@ -270,9 +284,14 @@ cdef class Solver:
                 self.objective, self.penalty, self.point.theta
             )
         if not self.monitor.columns and not self.trust.steady:  # such steps are too crude to tell
-            self.monitor.columns = separating_features(
-                self.objective, self.penalty, one_sided_columns(self.objective)
-            )
+            return self.finds_one_sided_column()
+        return bool(self.monitor.columns)
+
+    cdef bint finds_one_sided_column(self) except -1:
+        cdef double[::1] direction = one_sided_columns(self.objective)
+        self.monitor.columns = []
+        if dot(&direction[0], &direction[0], self.size):
+            self.monitor.columns = separating_features(self.objective, self.penalty, direction)
         return bool(self.monitor.columns)
 
     cdef bint take_step(self) except -1 nogil:

@@ -15,8 +15,8 @@ from logreg_c._core.penalty cimport (
     Penalty, Terms, is_interior, l1_change, l1_of, limit_towards, violation,
 )
 from logreg_c._core.solvers.costs cimport (
-    COUPLED, build_work, has_cheap_columns, hessian_rows, is_affordable, prefers_single,
-    proximal_work,
+    COUPLED, build_work, exact_growth, has_cheap_columns, hessian_rows, is_affordable,
+    prefers_single, proximal_work,
 )
 
 cdef double NEARLY = 0.8  # a zero whose slope is this share of its L1 term may soon move
@@ -34,7 +34,7 @@ cdef class ProximalNewton(Solver):
     def __init__(self, Objective objective, Penalty penalty, Lessons lessons, bint exact):
         Solver.__init__(self, objective, penalty, lessons)
         self.hessian, self.quadratic = Hessian(objective, penalty, lessons), Quadratic()
-        self.sampling.growth, self.flags = INFINITY if exact else 1, new_buffer()
+        self.sampling.growth, self.flags = exact_growth(objective) if exact else 1, new_buffer()
         self.hessian.may_revise = not exact
         self.flags.resize(self.size // 8 + 1)
 
@@ -82,7 +82,8 @@ cdef class ProximalNewton(Solver):
         cdef Py_ssize_t size = self.hessian.size
         # Each step also costs about one factorisation.
         cdef double steps = self.work_since_build / self.objective.pass_work
-        cdef double spent = self.work_since_build + steps * (factorisation_work(size) + 5. * size * size)
+        cdef double spent = self.work_since_build
+        spent += steps * (factorisation_work(size) + 5. * size * size)
         if self.hessian_is_stale(spent, self.work_of(size), self.hessian.n_revisions > 0):
             return True
         return self.sample_is_too_small(self.work_of(size))
@@ -123,6 +124,9 @@ cdef class ProximalNewton(Solver):
             self.quadratic.gradient[v] = gradient[variables[v]]
         self.quadratic.minimise(self.hessian.values.data, self.hessian.damping, far)
         if not self.hessian.is_precise_enough(self.quadratic.weakest_pivot):
+            return self.refresh()
+        if self.sampled and self.sample_is_blind(self.hessian):
+            self.sampling.growth = INFINITY
             return self.refresh()
         self.trust.strictness = 1e-11 if self.hessian.singular else 1
         self.stops_at_kinks = self.hessian.singular and self.quadratic.kept_face

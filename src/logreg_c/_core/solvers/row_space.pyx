@@ -128,15 +128,11 @@ cdef class RowSpace(Minimiser):
 
     cdef bint is_proved(self, Point point, Goal goal) noexcept:
         """Strong convexity bounds the gap, and a row's probability can be off by only its root."""
-        cdef Py_ssize_t first = self.objective.size - self.objective.n_scores, k, row
-        cdef const double *weights = self.objective.rows.data.weights
-        cdef double lightest = 1e300 if weights else 1
+        cdef Py_ssize_t first = self.objective.size - self.objective.n_scores, k
         cdef double gap = self.penalty.gaps(&point.theta[0], &point.gradient[0]).by_ridge
         for k in range(self.objective.n_scores):
             gap += point.gradient[first + k] ** 2 / self.objective.curvature_totals.data[k]
-        for row in range(self.objective.rows.n_rows if weights else 0):
-            lightest = min(lightest, weights[row] or lightest)
         return gap <= min(
             goal.gap * (point.value - point.loss),
-            goal.probability ** 2 * lightest * self.objective.unit
+            goal.probability ** 2 * self.objective.rows.lightest * self.objective.unit
         )
