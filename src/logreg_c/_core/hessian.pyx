@@ -125,6 +125,8 @@ cdef class Hessian:
             gram_work(self.objective, self.task.largest, 1)
             - gram_work(self.objective, self.task.largest, 0)
         )
+        if self.task.work_per_row * self.task.block_rows > 1e8:  # Ctrl-C is heard between blocks
+            self.task.block_rows = min(self.task.block_rows, 128)
         if self.revises(n_rows):
             self.task.held.resize(self.objective.rows.n_rows // 2 + 1)
         else:
