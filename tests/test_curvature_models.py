@@ -125,3 +125,14 @@ def test_a_row_of_negligible_weight_gets_its_probability_too():
 def test_newtons_method_by_name_with_many_classes():
     X, y = make_data(40, 3000, 3)
     assert steps_to_keep_the_promise(X, y, solver="newton-cholesky") < 15
+
+
+@pytest.mark.parametrize("difference", [1e-5, 1e-7])
+@pytest.mark.parametrize(("n_classes", "n_features"), [(2, 40), (2, 100), (3, 30)])
+def test_float32_does_not_hide_a_near_copy_of_other_columns(n_classes, n_features, difference):
+    """The last column has a small part in the copy, so that no pivot is small."""
+    clean, y = make_data(n_classes, 20_000, n_features)
+    X = clean.copy()
+    X[:, 0] = clean[:, 1] + 0.02 * clean[:, -1] + difference * clean[:, 0]
+    same_model = LogisticRegression(C=np.inf, tol=1e-8).fit(clean, y).predict_proba(clean)
+    assert abs(LogisticRegression(C=np.inf).fit(X, y).predict_proba(X) - same_model).max() <= 1e-3

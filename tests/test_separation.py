@@ -99,6 +99,18 @@ def test_a_level_that_lacks_one_class_of_many(solver):
     assert separated(named(X), y, solver=solver)[1] == {3}
 
 
+@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("coding", ["difference", "reference"])
+def test_a_level_that_takes_two_columns_and_lacks_one_of_eight_classes(coding, seed):
+    X, y = make_data(8, 20_000, 25, seed=seed)
+    level = np.isin(np.arange(len(y)), np.flatnonzero(y != seed)[::170])
+    if coding == "difference":
+        X[:, 0] = X[:, 1] + level
+    else:
+        X[:, :2] = np.c_[X[:, 0] > 0, X[:, 0] <= 0] * ~level[:, None]
+    assert separated(named(X), y)[1] == {0, 1}
+
+
 @two_and_many
 @pytest.mark.parametrize("shape", [(200, 3000), (3000, 1500)])
 def test_wide_sparse(shape, n_classes):

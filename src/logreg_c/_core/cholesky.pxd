@@ -1,6 +1,9 @@
 cdef double factorise(
     double *matrix, Py_ssize_t size, double damping, double *scratch, bint threaded
 ) except -1 nogil
+cdef bint factorise_hessian(
+    double *matrix, Py_ssize_t size, double damping, double *scratch, bint threaded
+) except -1 nogil
 cdef void solve_factored(const double *factor, Py_ssize_t size, double *vector) noexcept nogil
 cdef void solve_lower(const double *factor, Py_ssize_t size, double *vector) noexcept nogil
 cdef void solve_upper(const double *factor, Py_ssize_t size, double *vector) noexcept nogil

@@ -5,7 +5,7 @@ LAPACK's would stop at the first bad pivot, and needs a process-wide limit on it
 
 from libc.math cimport hypot, sqrt
 
-from logreg_c._core.kernels cimport Lines, matrix_step, simd
+from logreg_c._core.kernels cimport Lines, chance, matrix_step, simd
 from logreg_c._core.threads cimport in_parallel, interrupted, threads_for
 
 cdef enum:
@@ -35,8 +35,7 @@ cdef double factorise(
 ) except -1 nogil:
     """Factorise matrix + damping * diag(matrix) in place, with `size` values of scratch.
 
-    Returns the smallest ratio of a pivot to its diagonal entry. If that is not well above the
-    damping, the matrix is too near singular for its own rounding.
+    Returns the smallest ratio of a pivot to its diagonal entry. The diagonal is left in `scratch`.
     """
     cdef Py_ssize_t step = matrix_step(size), panel, first, j, i
     cdef double pivot, weakest = 1
@@ -78,6 +77,29 @@ cdef double factorise(
             if threaded and interrupted():
                 return -1
     return weakest
+
+
+cdef bint factorise_hessian(
+    double *matrix, Py_ssize_t size, double damping, double *scratch, bint threaded
+) except -1 nogil:
+    """With twice the scratch. True if some direction's curvature is lost in the damping.
+
+    A pivot gathers the damping of every variable in such a direction, and so can look sound. One
+    step of inverse iteration finds the direction itself.
+    """
+    cdef double *probe = scratch + size
+    cdef double along, squared_length = 0
+    cdef Py_ssize_t j
+    if factorise(matrix, size, damping, scratch, threaded) < 50 * damping:
+        return True
+    for j in range(size):
+        probe[j] = sqrt(max(scratch[j], 0)) * (chance(j) - 0.5)
+    solve_lower(matrix, size, probe)
+    along = simd.dot(probe, probe, size)
+    solve_upper(matrix, size, probe)
+    for j in range(size):
+        squared_length += scratch[j] * probe[j] * probe[j]
+    return along < 3 * damping * squared_length
 
 
 cdef void solve_factored(const double *factor, Py_ssize_t size, double *vector) noexcept nogil:

@@ -7,11 +7,11 @@ add much. Without the coupling, there is one matrix for each class.
 
 cimport cython
 from libc.math cimport fabs
-from libc.stdint cimport int32_t, uint32_t, uint64_t
+from libc.stdint cimport int32_t, uint64_t
 from libc.string cimport memcpy, memset
 
 from logreg_c._core.design cimport PANEL_ROWS, Panel
-from logreg_c._core.kernels cimport matrix_size, matrix_step, simd
+from logreg_c._core.kernels cimport chance, matrix_size, matrix_step, simd
 
 cdef int32_t NOTICED = 200_000  # a change of about 14% in a weight, in units of its `upper_half`
 
@@ -26,12 +26,6 @@ cdef struct Queue:
 cdef inline Queue queue_of(Gram task, Lane *lane, Py_ssize_t number) noexcept nogil:
     cdef double *start = lane.extra + 2 * task.capacity * number
     return Queue(<Py_ssize_t *>start, start + task.capacity, lane.totals + task.n_values + number)
-
-
-cdef inline double chance(Py_ssize_t number) noexcept nogil:
-    """A fixed pseudo-random number in [0, 1)."""
-    cdef uint32_t mixed = <uint32_t>(number + 1) * <uint32_t>0x9E3779B1U
-    return <uint32_t>((mixed ^ (mixed >> 15)) * <uint32_t>0x85EBCA6BU) * (1 / 4294967296.)
 
 
 cdef inline double sampled(
@@ -156,9 +150,7 @@ cdef class Gram(LossTask):
         for i in range(n_rows):
             new[i] = upper_half(inverse * sampled(lane.curvatures[i], quota, least, first + i))
         if self.holds_nothing:
-            memcpy(held, new, 4 * n_rows)
-            self.add_class(design, block, lane, 0)
-            return
+            memset(held, 0, 4 * n_rows)
         for i in range(n_rows):
             changed[count] = <int32_t>i
             count += max(new[i] - held[i], held[i] - new[i]) > NOTICED

@@ -31,7 +31,7 @@ cdef class Hessian:
     cdef bint revise(self) except -1 nogil
     cdef void add_pair(self, const Matrix *pair, const double *products) noexcept nogil
     cdef bint misses_a_slope(self, const double *gradient) noexcept nogil
-    cdef bint is_precise_enough(self, double weakest_pivot) noexcept nogil
+    cdef bint is_precise_enough(self, bint singular) noexcept nogil
     cdef void pin_shared_part(self, Py_ssize_t feature) noexcept nogil
     cdef double *block(self, Py_ssize_t score) noexcept nogil
 

@@ -152,9 +152,10 @@ cdef class Hessian:
         if not self.task.holds_nothing:
             growth = total / self.task.held_unit
         self.task.held_unit = total
-        self.n_revisions, v = 0, self.n_revisions  # an interrupted sweep leaves nothing to revise
+        cdef Py_ssize_t n_done = self.n_revisions
+        self.n_revisions = 0  # an interrupted sweep leaves nothing to revise
         cdef const double *changes = self.objective.rows.run(self.task)
-        self.n_revisions = v + 1
+        self.n_revisions = n_done + 1
         if self.task.holds_nothing:
             assign(1, changes, self.kept.resize(count), count)
             self.highest.zeroed(self.size)
@@ -201,9 +202,9 @@ cdef class Hessian:
                 return True
         return False
 
-    cdef bint is_precise_enough(self, double weakest_pivot) noexcept nogil:
+    cdef bint is_precise_enough(self, bint singular) noexcept nogil:
         """Judge the last build by its factor. If the answer is no, the next uses float64."""
-        self.singular = weakest_pivot < 50 * self.damping
+        self.singular = singular
         self.lessons.needs_double |= self.singular
         return not (self.singular and self.task.single)
 

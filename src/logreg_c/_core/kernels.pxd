@@ -1,3 +1,5 @@
+from libc.stdint cimport uint32_t
+
 cdef extern from "kernels.h" nogil:
     enum:
         PLAIN "LRC_PLAIN"
@@ -81,3 +83,9 @@ cdef inline Py_ssize_t matrix_step(Py_ssize_t size) noexcept nogil:
 
 cdef inline Py_ssize_t matrix_size(Py_ssize_t size) noexcept nogil:
     return padded(size, 8) * matrix_step(size)
+
+
+cdef inline double chance(Py_ssize_t number) noexcept nogil:
+    """A fixed pseudo-random number in [0, 1)."""
+    cdef uint32_t mixed = <uint32_t>(number + 1) * <uint32_t>0x9E3779B1U
+    return <uint32_t>((mixed ^ (mixed >> 15)) * <uint32_t>0x85EBCA6BU) * (1 / 4294967296.)

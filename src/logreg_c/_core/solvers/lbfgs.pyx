@@ -73,7 +73,8 @@ cdef class Lbfgs(Solver):
         self.exact = exact and self.smooth and self.work_of(COUPLED) < INFINITY
         self.level, self.preconditioner.hessian.may_revise = DIAGONAL, not self.exact
         if self.exact:
-            self.level, self.sampling.growth = COUPLED, exact_growth(objective)
+            self.level = COUPLED
+            self.sampling.growth *= exact_growth(objective)
         elif self.smooth and pays_at_once(objective, self.work_of(COUPLED)):
             self.level = COUPLED
         elif self.smooth and pays_at_once(objective, self.work_of(BLOCKS)):
@@ -175,7 +176,7 @@ cdef class Lbfgs(Solver):
         )
         if self.level != DIAGONAL and n_rows < self.objective.rows.n_weighted:
             if self.sample_is_blind(self.preconditioner.hessian):
-                self.sampling.growth, self.built = INFINITY, False
+                self.stop_sampling()
                 return self.rebuild()
         self.proposes_cheaply = self.level == COUPLED and not self.exact
         if self.level == COUPLED:

@@ -48,6 +48,7 @@ cdef class Solver:
     cdef double longest  # the furthest that the search may stretch a step
     cdef double built_l2
     cdef double drift  # the most that any margin has moved since the model was built
+    cdef double drift_at_last_step
     cdef double mean_drift  # about how far a typical one has
     cdef double noise  # the relative error of a sampled model
     cdef double work_since_build, work_before_build
@@ -67,6 +68,7 @@ cdef class Solver:
     cdef int refresh(self) except -1 nogil
     cdef void trust_hessian(self, double size, double n_rows) noexcept nogil
     cdef bint sample_is_blind(self, Hessian hessian) noexcept nogil
+    cdef void stop_sampling(self) noexcept nogil
     cdef bint sample_is_too_small(self, double build_work) noexcept nogil
     cdef bint hessian_is_stale(self, double spent, double work, bint revises) noexcept nogil
     cdef bint is_slow(self) noexcept nogil
@@ -75,6 +77,7 @@ cdef class Solver:
     cdef double one_row_gap(self) noexcept nogil
     cdef double one_row_decrement(self) noexcept nogil
     cdef Verdict judge(self) noexcept nogil
+    cdef bint may_hide_separation(self) noexcept nogil
     cdef int give_up(self) noexcept nogil
     cdef bint finds_separation(self) except -1
     cdef bint finds_one_sided_column(self) except -1

@@ -3,7 +3,7 @@
 A method supplies a model of the curvature (`rebuild`, `learn`) and its step (`propose`).
 """
 
-from libc.math cimport INFINITY, fabs, log, sqrt
+from libc.math cimport INFINITY, exp, fabs, log, sqrt
 
 from logreg_c._core.memory cimport zeros
 from logreg_c._core.penalty cimport Gaps, Terms, violation
@@ -43,6 +43,8 @@ cdef class Solver:
     def __init__(self, Objective objective, Penalty penalty, Lessons lessons):
         self.objective, self.penalty, self.size = objective, penalty, objective.size
         self.lessons, self.sampling = lessons, Sampling(1, lessons.rare_columns)
+        if lessons.needs_all_rows:
+            self.stop_sampling()
         self.trial, self.step = Point(self.size), zeros(self.size)
         self.slopes = zeros(0 if penalty.is_smooth() else self.size)
         self.secants = Secants(self.size, objective.pass_work)
@@ -120,7 +122,8 @@ cdef class Solver:
             )
             if self.may_separate and self.sampled and far:
                 if self.decrement <= 1e-5 * self.goal.baseline:  # only exact steps show separation
-                    self.sampling.growth, verdict = INFINITY, NEEDS_FRESH_MODEL
+                    self.stop_sampling()
+                    verdict = NEEDS_FRESH_MODEL
             if suspicious:
                 self.secants.count = 0
             if verdict != CONFIRMED and not self.outgrown and (
@@ -201,6 +204,10 @@ cdef class Solver:
             hessian.singular or hessian.misses_a_slope(&self.point.gradient[0])
         )
 
+    cdef void stop_sampling(self) noexcept nogil:
+        self.sampling.growth, self.built = INFINITY, False
+        self.lessons.needs_all_rows |= not self.goal.rough
+
     cdef bint sample_is_too_small(self, double build_work) noexcept nogil:
         return (
             self.sampled and self.progress.steps > 1
@@ -261,7 +268,7 @@ cdef class Solver:
         cdef double plain = self.plain_decrement() if self.drift <= FRESH else INFINITY
         cdef bint small = plain <= self.share_of_gap(self.trust.strictness)
         if small and (self.trust.sees_collinearity or plain <= self.share_of_gap(BLIND)):
-            return CONFIRMED
+            return UNCONFIRMED if self.may_hide_separation() else CONFIRMED
         cdef Gaps gaps = self.penalty.gaps(&self.point.theta[0], &self.point.gradient[0])
         if gaps.by_ridge <= allowed:
             return CONFIRMED
@@ -270,6 +277,13 @@ cdef class Solver:
             if plain <= self.one_row_decrement():
                 return CONFIRMED
         return UNCONFIRMED if self.drift <= FRESH else NEEDS_FRESH_MODEL
+
+    cdef bint may_hide_separation(self) noexcept nogil:
+        """Separated rows lose curvature, so an old model moves them less than Newton's would."""
+        return (
+            self.may_separate and self.trust.steady and self.decrement > 1e-20 * self.point.value
+            and self.progress.margin_change > 2 * SETTLED * exp(-self.drift_at_last_step)
+        )
 
     cdef int give_up(self) noexcept nogil:
         """No step helps any more. That is success if only rounding is left."""
@@ -309,7 +323,7 @@ cdef class Solver:
             search.length < 1e-6
             or (self.may_separate and self.trial.value > 0.99 * self.point.value)
         ):
-            self.sampling.growth, self.built = INFINITY, False
+            self.stop_sampling()
             return False
         if search.length == 0:
             return False
@@ -320,6 +334,7 @@ cdef class Solver:
         self.progress.margin_change = search.margin_change
         self.progress.shortened = search.shortened
         self.length = search.length
+        self.drift_at_last_step = self.drift
         self.drift += search.margin_change
         self.mean_drift += sqrt(
             fabs(self.length * self.decrement) / (self.objective.curvature_totals.data[0] + 1e-300)

@@ -2,7 +2,9 @@
 
 cimport cython
 
-from logreg_c._core.cholesky cimport factorisation_work, factorise, solve_factored, solve_lower
+from logreg_c._core.cholesky cimport (
+    factorisation_work, factorise_hessian, solve_factored, solve_lower,
+)
 from logreg_c._core.lessons cimport Lessons
 from logreg_c._core.memory cimport new_buffer
 from logreg_c._core.solvers.costs cimport BLOCKS, COUPLED, DIAGONAL, prefers_single
@@ -15,19 +17,18 @@ cdef class Preconditioner:
         self.objective, self.penalty = objective, penalty
         self.diagonal = Diagonal(objective, penalty)
         self.hessian = Hessian(objective, penalty, lessons)
-        self.scratch, self.weakest_pivots = new_buffer(), new_buffer()
+        self.scratch = new_buffer()
 
     cdef int build(self, Level level, double n_rows, bint cautious) except -1 nogil:
         """At the point last evaluated."""
         cdef Py_ssize_t k
-        cdef double weakest
+        cdef bint singular
         self.level = level
         if level == DIAGONAL:
             return self.diagonal.build(True, cautious)
         self.n_matrices = self.objective.n_scores if level == BLOCKS else 1
         self.order = self.objective.size // self.n_matrices
-        self.scratch.resize(self.objective.size)
-        self.weakest_pivots.resize(self.n_matrices)
+        self.scratch.resize(2 * self.objective.size)
         if not self.hessian.complete:
             self.hessian.select(NULL)
         while True:
@@ -36,71 +37,64 @@ cdef class Preconditioner:
                 prefers_single(self.objective, level, self.objective.size, n_rows),
             )
             if self.n_matrices == 1 or self.n_matrices * factorisation_work(self.order) > 2e8:
-                # Threads share each matrix, so that the work can be interrupted.
-                weakest = 1
-                for k in range(self.n_matrices):
-                    weakest = min(weakest, factorise(
-                        self.hessian.block(k), self.order, self.hessian.damping, self.scratch.data,
-                        True
-                    ))
+                singular = False
+                for k in range(self.n_matrices):  # threads share each, so that Ctrl-C is heard
+                    singular |= self.factorise_block(k, True)
             else:
-                over_range(
+                singular = over_range(
                     factorise_span, <void *>self, self.n_matrices, factorisation_work(self.order)
-                )
-                weakest = 1
-                for k in range(self.n_matrices):
-                    weakest = min(weakest, self.weakest_pivots.data[k])
-            if self.hessian.is_precise_enough(weakest):
+                ).of[0] > 0
+            if self.hessian.is_precise_enough(singular):
                 return 0
 
+    cdef bint factorise_block(self, Py_ssize_t k, bint threaded) except -1 nogil:
+        return factorise_hessian(
+            self.hessian.block(k), self.order, self.hessian.damping,
+            self.scratch.data + 2 * k * self.order, threaded,
+        )
+
+    cdef void solve_in_scratch(self, const double *vector, Solution solution) noexcept nogil:
+        cdef Solving job = Solving(<void *>self.hessian, solution, self.scratch.data, self.order)
+        cdef Py_ssize_t v
+        for v in range(self.objective.size):
+            self.scratch.data[v] = vector[self.hessian.variables[v]]
+        over_range(solve_span, &job, self.n_matrices, <double>self.order * self.order)
+
     cdef void solve(self, double *vector) noexcept nogil:
-        cdef Py_ssize_t v, size = self.objective.size
+        cdef Py_ssize_t v
         if self.level == DIAGONAL:
             self.diagonal.solve(vector)
         else:
-            for v in range(size):
-                self.scratch.data[v] = vector[self.hessian.variables[v]]
-            over_range(solve_span, <void *>self, self.n_matrices, <double>self.order * self.order)
-            for v in range(size):
+            self.solve_in_scratch(vector, solve_factored)
+            for v in range(self.objective.size):
                 vector[self.hessian.variables[v]] = self.scratch.data[v]
         self.penalty.centre_classes(vector)
 
     cdef double squared_norm(self, const double *vector) noexcept nogil:
         """Its product with its solution, which takes only the first half of solving."""
-        cdef Py_ssize_t v, size = self.objective.size
         if self.level == DIAGONAL:
             return self.diagonal.squared_norm(vector)
-        for v in range(size):
-            self.scratch.data[v] = vector[self.hessian.variables[v]]
-        over_range(halve_span, <void *>self, self.n_matrices, <double>self.order * self.order)
-        return dot(self.scratch.data, self.scratch.data, size)
+        self.solve_in_scratch(vector, solve_lower)
+        return dot(self.scratch.data, self.scratch.data, self.objective.size)
 
 
 cdef void factorise_span(
     void *context, Py_ssize_t start, Py_ssize_t stop, double *sums
 ) noexcept nogil:
-    cdef Py_ssize_t k, order = (<Preconditioner>context).order
+    cdef Py_ssize_t k
     for k in range(start, stop):
-        (<Preconditioner>context).weakest_pivots.data[k] = factorise(
-            (<Preconditioner>context).hessian.block(k), order,
-            (<Preconditioner>context).hessian.damping,
-            (<Preconditioner>context).scratch.data + k * order, False,
-        )
+        sums[0] += (<Preconditioner>context).factorise_block(k, False)
 
 
-cdef void halve_span(void *context, Py_ssize_t start, Py_ssize_t stop, double *sums) noexcept nogil:
-    cdef Py_ssize_t k, order = (<Preconditioner>context).order
-    for k in range(start, stop):
-        solve_lower(
-            (<Preconditioner>context).hessian.block(k), order,
-            (<Preconditioner>context).scratch.data + k * order,
-        )
+cdef struct Solving:
+    void *hessian
+    Solution solution
+    double *vector
+    Py_ssize_t order
 
 
 cdef void solve_span(void *context, Py_ssize_t start, Py_ssize_t stop, double *sums) noexcept nogil:
-    cdef Py_ssize_t k, order = (<Preconditioner>context).order
+    cdef Solving job = (<Solving *>context)[0]
+    cdef Py_ssize_t k
     for k in range(start, stop):
-        solve_factored(
-            (<Preconditioner>context).hessian.block(k), order,
-            (<Preconditioner>context).scratch.data + k * order,
-        )
+        job.solution((<Hessian>job.hessian).block(k), job.order, job.vector + k * job.order)

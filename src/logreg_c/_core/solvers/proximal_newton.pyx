@@ -3,11 +3,11 @@
 Between builds, the Hessian follows the steps by BFGS updates.
 """
 
-from libc.math cimport INFINITY, fabs
+from libc.math cimport INFINITY, fabs, sqrt
 from libc.string cimport memset
 
 from logreg_c._core.cholesky cimport factorisation_work, solve_factored
-from logreg_c._core.kernels cimport matrix_step, simd
+from logreg_c._core.kernels cimport simd
 from logreg_c._core.lessons cimport Lessons
 from logreg_c._core.memory cimport new_buffer
 from logreg_c._core.objective cimport Objective
@@ -18,24 +18,17 @@ from logreg_c._core.solvers.costs cimport (
     COUPLED, build_work, exact_growth, has_cheap_columns, hessian_rows, is_affordable,
     prefers_single, proximal_work,
 )
+from logreg_c._core.solvers.symmetric cimport add_product, exchange_squares, mirror
 
 cdef double NEARLY = 0.8  # a zero whose slope is this share of its L1 term may soon move
-
-
-cdef void mirror(double *matrix, Py_ssize_t size) noexcept nogil:
-    cdef Py_ssize_t step = matrix_step(size), first, i, j
-    for first in range(0, size, 8):
-        for i in range(first + 1, size):
-            for j in range(first, min(first + 8, i)):
-                matrix[i * step + j] = matrix[j * step + i]
 
 
 cdef class ProximalNewton(Solver):
     def __init__(self, Objective objective, Penalty penalty, Lessons lessons, bint exact):
         Solver.__init__(self, objective, penalty, lessons)
         self.hessian, self.quadratic = Hessian(objective, penalty, lessons), Quadratic()
-        self.sampling.growth, self.flags = exact_growth(objective) if exact else 1, new_buffer()
-        self.hessian.may_revise = not exact
+        self.sampling.growth *= exact_growth(objective) if exact else 1
+        self.hessian.may_revise, self.flags = not exact, new_buffer()
         self.flags.resize(self.size // 8 + 1)
 
     cdef double work_of(self, Py_ssize_t size) noexcept nogil:
@@ -123,10 +116,10 @@ cdef class ProximalNewton(Solver):
             self.quadratic.position[v] = theta[variables[v]]
             self.quadratic.gradient[v] = gradient[variables[v]]
         self.quadratic.minimise(self.hessian.values.data, self.hessian.damping, far)
-        if not self.hessian.is_precise_enough(self.quadratic.weakest_pivot):
+        if not self.hessian.is_precise_enough(self.quadratic.singular):
             return self.refresh()
         if self.sampled and self.sample_is_blind(self.hessian):
-            self.sampling.growth = INFINITY
+            self.stop_sampling()
             return self.refresh()
         self.trust.strictness = 1e-11 if self.hessian.singular else 1
         self.stops_at_kinks = self.hessian.singular and self.quadratic.kept_face
@@ -173,7 +166,7 @@ cdef class ProximalNewton(Solver):
         return max(self.decrement, self.model_decrement)
 
     cdef int learn(self) except -1 nogil:
-        cdef Py_ssize_t size = self.hessian.size, apart = matrix_step(size), v, j
+        cdef Py_ssize_t size = self.hessian.size, v, j
         cdef double *matrix = self.hessian.values.data
         cdef double *step = self.quadratic.direction
         cdef double *change = self.quadratic.position
@@ -188,11 +181,12 @@ cdef class ProximalNewton(Solver):
             j = self.hessian.variables[v]
             step[v] = self.point.theta[j] - self.trial.theta[j]
             change[v] = self.point.gradient[j] - self.trial.gradient[j]
-        for v in range(size):
-            predicted[v] = simd.dot(matrix + v * apart, step, size)
+            predicted[v] = 0
+        add_product(matrix, size, step, predicted)
         cdef double found = simd.dot(step, change, size), expected = simd.dot(step, predicted, size)
         if found > 0.01 * expected > 1e-24 * self.point.value:
             for v in range(size):
-                simd.axpy(change[v] / found, change, matrix + v * apart, size)
-                simd.axpy(-predicted[v] / expected, predicted, matrix + v * apart, size)
+                change[v] /= sqrt(found)
+                predicted[v] /= sqrt(expected)
+            exchange_squares(matrix, size, change, predicted)
         return 0

@@ -15,14 +15,13 @@ cdef class Quadratic:
     cdef double *spare
     cdef double *direction
     cdef Py_ssize_t *face
-    cdef double damping, weakest_pivot
-    cdef bint face_changed
+    cdef double damping
+    cdef bint singular, face_changed
     cdef bint kept_face  # from start to end, so that `factor` is that of the start's face
 
     cdef int prepare(
         self, const Terms *terms, const Py_ssize_t *variables, Py_ssize_t size
     ) except -1 nogil
     cdef int minimise(self, const double *matrix, double damping, bint rough) except -1 nogil
-    cdef void move(self, Py_ssize_t j, double value) noexcept nogil
     cdef double descend_coordinates(self) noexcept nogil
     cdef double solve_face(self) except -1 nogil

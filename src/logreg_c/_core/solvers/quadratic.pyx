@@ -6,11 +6,13 @@ then gives what descent would need thousands of sweeps for when columns are corr
 
 cimport cython
 from libc.math cimport copysign
+from libc.string cimport memset
 
-from logreg_c._core.cholesky cimport factorise, remove_variable, solve_factored
+from logreg_c._core.cholesky cimport factorise_hessian, remove_variable, solve_factored
 from logreg_c._core.kernels cimport matrix_size, matrix_step, padded, simd
 from logreg_c._core.memory cimport new_buffer
 from logreg_c._core.penalty cimport is_interior, l1_change, l1_of, limit_towards, proximal
+from logreg_c._core.solvers.symmetric cimport add_product
 from logreg_c._core.threads cimport interrupted
 
 
@@ -24,7 +26,7 @@ cdef class Quadratic:
     ) except -1 nogil:
         """Take the penalty of some variables. The caller then fills `position` and `gradient`."""
         cdef Py_ssize_t apart = padded(size, 8), j
-        cdef double *l1 = self.vectors.resize(9 * apart)
+        cdef double *l1 = self.vectors.resize(10 * apart)
         cdef double *lower = l1 + apart
         cdef double *upper = l1 + 2 * apart
         self.position, self.gradient = l1 + 3 * apart, l1 + 4 * apart
@@ -45,7 +47,7 @@ cdef class Quadratic:
         cdef double gain, total = 0
         rough &= self.size > 100
         cdef Py_ssize_t sweep
-        self.matrix, self.damping, self.weakest_pivot = matrix, damping, 1
+        self.matrix, self.damping, self.singular = matrix, damping, False
         self.kept_face = True
         for attempt in range(50):
             for sweep in range(2 + self.size // 12):  # about the cost of a direct solve
@@ -63,10 +65,6 @@ cdef class Quadratic:
                     return -1
             total += self.solve_face()
         return 0
-
-    cdef void move(self, Py_ssize_t j, double value) noexcept nogil:
-        simd.axpy(value - self.position[j], self.matrix + j * self.step, self.gradient, self.size)
-        self.position[j] = value
 
     cdef double descend_coordinates(self) noexcept nogil:
         """One sweep. Returns its gain."""
@@ -88,14 +86,15 @@ cdef class Quadratic:
                     is_interior(&self.terms, j, old) != is_interior(&self.terms, j, new)
                     or (old * new < 0 and l1_of(&self.terms, j) > 0)
                 )
-                self.move(j, new)
+                simd.axpy(new - old, self.matrix + j * self.step, self.gradient, self.size)
+                self.position[j] = new
         return gain
 
     cdef double solve_face(self) except -1 nogil:
         """Take Newton's step on the face, dropping each variable that meets a kink on the way."""
         cdef Py_ssize_t size = 0, a, b, j, blocker
         cdef double length, limit, reached = 0, gain = 0
-        cdef double *slopes = self.spare + padded(self.size, 8)
+        cdef double *slopes = self.spare + 2 * padded(self.size, 8)
         cdef double *direction = self.direction
         for j in range(self.size):
             if is_interior(&self.terms, j, self.position[j]):
@@ -110,9 +109,7 @@ cdef class Quadratic:
             values[a] = self.position[self.face[a]]
             for b in range(a, size):
                 factor[a * step + b] = self.matrix[self.face[a] * self.step + self.face[b]]
-        self.weakest_pivot = min(
-            self.weakest_pivot, factorise(factor, size, self.damping, self.spare, True)
-        )
+        self.singular |= factorise_hessian(factor, size, self.damping, self.spare, True)
         while True:
             for a in range(size):
                 direction[a] = -slopes[a]
@@ -136,6 +133,9 @@ cdef class Quadratic:
             remove_variable(factor, size, blocker, self.spare)
             if size > 300 and interrupted():
                 return -1
+        memset(direction, 0, 8 * self.size)
         for a in range(size):
-            self.move(self.face[a], values[a])
+            j = self.face[a]
+            direction[j], self.position[j] = values[a] - self.position[j], values[a]
+        add_product(self.matrix, self.size, direction, self.gradient)
         return max(gain, 0)
