@@ -36,7 +36,10 @@ cdef void gap_span(void *context, Py_ssize_t start, Py_ssize_t stop, double *sum
         if slope:
             l1, l2, size = l1_of(&v.terms, j), l2_of(&v.terms, j), fabs(v.theta[j])
             bound += slope * slope / (2 * l2)
-            estimate += slope * slope * size / (2 * (l1 + l2 * size)) if l1 else 0
+            if fabs(slope) < 0.01 * l1:
+                estimate += slope * slope * size / (2 * (l1 + l2 * size))
+            else:  # no kink would stop it, however far a flat direction led
+                estimate += slope * slope / (2 * l2)
     sums[0], sums[1] = bound, estimate
 
 

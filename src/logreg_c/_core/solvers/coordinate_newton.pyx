@@ -36,7 +36,7 @@ cdef class CoordinateNewton(Solver):
 
     def __init__(self, Objective objective, Penalty penalty, Lessons lessons, double budget):
         Solver.__init__(self, objective, penalty, lessons)
-        self.budget = budget
+        self.budget, self.has_successor = budget, True
         self.columns = Columns(objective.rows.design)
         self.n_rows, self.trust = objective.rows.n_rows, Trust(True, 0.2, 1e-2, False)
         self.row_state, self.order_space = new_buffer(), new_buffer()

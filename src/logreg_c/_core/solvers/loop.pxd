@@ -53,6 +53,7 @@ cdef class Solver:
     cdef double noise  # the relative error of a sampled model
     cdef double work_since_build, work_before_build
     cdef bint built, may_hand_over, outgrown, stops_at_kinks, balances
+    cdef bint has_successor  # that may get on where this method cannot
     cdef bint proposes_cheaply  # beside a build
 
     cdef int rebuild(self) except -1 nogil

@@ -18,7 +18,8 @@ cdef double FRESH = 2.5
 # Under separation, or while one huge value hides the other rows, some margin moves by 1 at every
 # step however small the decrement is. A step that moves every margin less shows an optimum is near.
 cdef double SETTLED = 0.3
-BLIND = 1e-7
+# Where two columns differ by one part in ten million, a diagonal sees this share of what is left.
+BLIND = 1e-14
 
 
 cdef struct Slopes:
@@ -230,12 +231,12 @@ cdef class Solver:
     cdef double share_of_gap(self, double share) noexcept nogil:
         """Of the gap allowed, but no less than rounding can reach."""
         cdef double allowed = self.gap_allowed(), value = self.point.value
-        return max(allowed * share, min(allowed, 1e-17 * value), 1e-27 * value)
+        return max(allowed * share, min(allowed, 1e-20 * value), 1e-27 * value)
 
     cdef double one_row_gap(self) noexcept nogil:
         """Within this gap, by Pinsker's inequality, not even the lightest row is too far off."""
         cdef double share = self.objective.rows.lightest * self.objective.unit
-        return max(2 * self.goal.probability ** 2 * share, 20 * self.share_of_gap(0))
+        return max(2 * self.goal.probability ** 2 * share, min(self.gap_allowed(), 2e-16 * self.point.value))
 
     cdef double one_row_decrement(self) noexcept nogil:
         return self.one_row_gap() / (3 if self.trust.steady else 20)
@@ -287,9 +288,15 @@ cdef class Solver:
 
     cdef int give_up(self) noexcept nogil:
         """No step helps any more. That is success if only rounding is left."""
-        if self.progress.margin_change <= 1e-2 and self.decrement <= 1e-10 * self.point.value:
+        cdef double value = self.point.value
+        cdef Gaps gaps = self.penalty.gaps(&self.point.theta[0], &self.point.gradient[0])
+        if self.progress.margin_change > 1e-2 or not self.decrement <= 1e-10 * value:
+            return STALLED
+        if self.trust.sees_collinearity or gaps.by_lasso <= 1e-6 * value:
             return CONVERGED
-        return STALLED
+        if self.has_successor:
+            return OUTGROWN
+        return CONVERGED if self.decrement <= 1e-16 * value else STALLED
 
     cdef bint finds_separation(self) except -1:
         self.monitor.columns = separating_features(self.objective, self.penalty, self.step)

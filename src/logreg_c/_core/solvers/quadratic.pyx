@@ -54,7 +54,7 @@ cdef class Quadratic:
                 gain = self.descend_coordinates()
                 total += gain
                 self.kept_face &= not self.face_changed
-                if attempt and sweep == 0 and (not self.face_changed or gain <= 1e-7 * total):
+                if attempt and sweep == 0 and (not self.face_changed or gain <= 1e-14 * total):
                     return 0
                 if rough and gain <= 1e-3 * total:
                     self.kept_face = False
