@@ -8,6 +8,7 @@ import pytest
 import scipy.sparse as sp
 from awkward import one_hot
 from optimality import make_data, violation
+from reference import assert_promise
 
 from logreg_c import LogisticRegression
 from logreg_c.exceptions import SeparationWarning
@@ -136,3 +137,30 @@ def test_float32_does_not_hide_a_near_copy_of_other_columns(n_classes, n_feature
     X[:, 0] = clean[:, 1] + 0.02 * clean[:, -1] + difference * clean[:, 0]
     same_model = LogisticRegression(C=np.inf, tol=1e-8).fit(clean, y).predict_proba(clean)
     assert abs(LogisticRegression(C=np.inf).fit(X, y).predict_proba(X) - same_model).max() <= 1e-3
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{}, {"lower_bounds": -1e9}, {"C": 1e10, "l1_ratio": 1}, {"l1_ratio": 1, "C": 1e3}],
+    ids=["free", "bounded", "weak lasso", "free under a lasso"],
+)
+@pytest.mark.parametrize("n_features", [150, 600])
+def test_a_diagonal_does_not_miss_a_near_copy_of_a_column(n_features, options):
+    rng = np.random.default_rng(0)
+    clean = rng.standard_normal((3000, n_features)) * (rng.random((3000, n_features)) < 0.2)
+    y = 0.1 * clean.sum(axis=1) + clean[:, 0] + rng.logistic(size=3000) > 0
+    X = clean.copy()
+    X[:, 0] = clean[:, 1] + 1e-6 * clean[:, 0]
+    factors = np.arange(n_features) >= 2 * (options.get("C") == 1e3)
+    model = LogisticRegression(**{"C": np.inf} | options, penalty_factor=factors)
+    assert_promise(model.fit(sp.csr_array(X), y), X, y)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_lasso_of_many_classes_resolves_columns_that_differ_in_few_rows(seed):
+    rng = np.random.default_rng(seed)
+    X = rng.standard_normal((4000, 100))
+    X[:, 0] *= rng.random(4000) < 0.1
+    y = labels_for(rng, X, 4, 1)
+    X[:, 0] = X[:, 1] + 0.005 * X[:, 0]
+    assert steps_to_keep_the_promise(1000 * X, y, l1_ratio=1) < 30

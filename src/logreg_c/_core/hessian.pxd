@@ -37,3 +37,6 @@ cdef class Hessian:
 
 
 cdef double gram_work(Objective objective, double size, double n_rows) noexcept nogil
+cdef void pin_shift(
+    double *matrix, Py_ssize_t size, const Py_ssize_t *places, Py_ssize_t count, double share
+) noexcept nogil

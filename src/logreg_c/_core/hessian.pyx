@@ -25,6 +25,19 @@ cdef double gram_work(Objective objective, double size, double n_rows) noexcept 
     return n_rows * dense + 2 * size * size
 
 
+cdef void pin_shift(
+    double *matrix, Py_ssize_t size, const Py_ssize_t *places, Py_ssize_t count, double share
+) noexcept nogil:
+    """Add a share of their least curvature along the sum of the variables at ascending places."""
+    cdef Py_ssize_t step = matrix_step(size), k, other
+    cdef double curvature = INFINITY
+    for k in range(count):
+        curvature = min(curvature, matrix[places[k] * (step + 1)])
+    for k in range(count):
+        for other in range(k, count):
+            matrix[places[k] * step + places[other]] += share * curvature
+
+
 cdef class Hessian:
     def __init__(self, Objective objective, Penalty penalty, Lessons lessons):
         self.objective, self.penalty, self.lessons = objective, penalty, lessons
@@ -210,22 +223,12 @@ cdef class Hessian:
 
     cdef void pin_shared_part(self, Py_ssize_t feature) noexcept nogil:
         """Give curvature to a shift of one feature in all classes, which no Newton step makes."""
-        cdef Py_ssize_t n_scores = self.objective.n_scores, step = matrix_step(self.size), k, other
-        cdef Py_ssize_t from_end = self.objective.n_features + 1 - feature
-        cdef double curvature = INFINITY
-        cdef double *row
-        cdef double share = 1
-        if not is_symmetric(&self.penalty.terms, feature * n_scores, n_scores):
-            # L1 does want such shifts, so they get just enough to keep the matrix from singular.
-            share = 0 if self.penalty.terms.lower else 1000 * self.damping
-        for k in range(n_scores):
-            curvature = min(
-                curvature, self.values.data[(self.firsts[k + 1] - from_end) * (step + 1)]
-            )
-        for k in range(n_scores):
-            row = self.values.data + (self.firsts[k + 1] - from_end) * step
-            for other in range(k, n_scores):
-                row[self.firsts[other + 1] - from_end] += share * curvature
+        cdef Py_ssize_t n_scores = self.objective.n_scores, k
+        cdef Py_ssize_t *places = self.firsts + n_scores + 1
+        if is_symmetric(&self.penalty.terms, feature * n_scores, n_scores):
+            for k in range(n_scores):
+                places[k] = self.firsts[k + 1] - (self.objective.n_features + 1 - feature)
+            pin_shift(self.values.data, self.size, places, n_scores, 1)
 
     cdef double *block(self, Py_ssize_t score) noexcept nogil:
         """A class's matrix, of an uncoupled Hessian."""

@@ -26,7 +26,8 @@ cdef double NEARLY = 0.8  # a zero whose slope is this share of its L1 term may 
 cdef class ProximalNewton(Solver):
     def __init__(self, Objective objective, Penalty penalty, Lessons lessons, bint exact):
         Solver.__init__(self, objective, penalty, lessons)
-        self.hessian, self.quadratic = Hessian(objective, penalty, lessons), Quadratic()
+        self.hessian = Hessian(objective, penalty, lessons)
+        self.quadratic = Quadratic(objective.n_scores)
         self.sampling.growth *= exact_growth(objective) if exact else 1
         self.hessian.may_revise, self.flags = not exact, new_buffer()
         self.flags.resize(self.size // 8 + 1)

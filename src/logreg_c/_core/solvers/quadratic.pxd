@@ -8,7 +8,8 @@ from logreg_c._core.penalty cimport Terms
 cdef class Quadratic:
     cdef Terms terms
     cdef const double *matrix
-    cdef Py_ssize_t size, step, face_size
+    cdef Py_ssize_t size, step, face_size, n_scores
+    cdef const Py_ssize_t *variables
     cdef Buffer vectors, factor
     cdef double *position
     cdef double *gradient
@@ -24,4 +25,6 @@ cdef class Quadratic:
     ) except -1 nogil
     cdef int minimise(self, const double *matrix, double damping, bint rough) except -1 nogil
     cdef double descend_coordinates(self) noexcept nogil
+    cdef Py_ssize_t variable_at(self, Py_ssize_t place) noexcept nogil
+    cdef void pin_shifts(self, double *matrix) noexcept nogil
     cdef double solve_face(self) except -1 nogil

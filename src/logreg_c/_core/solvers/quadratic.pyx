@@ -9,6 +9,7 @@ from libc.math cimport copysign
 from libc.string cimport memset
 
 from logreg_c._core.cholesky cimport factorise_hessian, remove_variable, solve_factored
+from logreg_c._core.hessian cimport pin_shift
 from logreg_c._core.kernels cimport matrix_size, matrix_step, padded, simd
 from logreg_c._core.memory cimport new_buffer
 from logreg_c._core.penalty cimport is_interior, l1_change, l1_of, limit_towards, proximal
@@ -18,13 +19,13 @@ from logreg_c._core.threads cimport interrupted
 
 @cython.final
 cdef class Quadratic:
-    def __init__(self):
-        self.vectors, self.factor = new_buffer(), new_buffer()
+    def __init__(self, Py_ssize_t n_scores):
+        self.n_scores, self.vectors, self.factor = n_scores, new_buffer(), new_buffer()
 
     cdef int prepare(
         self, const Terms *terms, const Py_ssize_t *variables, Py_ssize_t size
     ) except -1 nogil:
-        """Take the penalty of some variables. The caller then fills `position` and `gradient`."""
+        """Take a Hessian's variables. The caller then fills `position` and `gradient`."""
         cdef Py_ssize_t apart = padded(size, 8), j
         cdef double *l1 = self.vectors.resize(10 * apart)
         cdef double *lower = l1 + apart
@@ -32,7 +33,7 @@ cdef class Quadratic:
         self.position, self.gradient = l1 + 3 * apart, l1 + 4 * apart
         self.direction = l1 + 5 * apart
         self.face, self.spare = <Py_ssize_t *>(l1 + 6 * apart), l1 + 7 * apart
-        self.size, self.step = size, matrix_step(size)
+        self.variables, self.size, self.step = variables, size, matrix_step(size)
         for j in range(size):
             l1[j] = terms.l1_factors[variables[j]]
             if terms.lower:
@@ -90,6 +91,32 @@ cdef class Quadratic:
                 self.position[j] = new
         return gain
 
+    cdef Py_ssize_t variable_at(self, Py_ssize_t place) noexcept nogil:
+        return self.variables[self.face[place]] if place < self.face_size else -1
+
+    cdef void pin_shifts(self, double *matrix) noexcept nogil:
+        """The loss is flat along the shift of a feature whose classes are all on the face.
+
+        L1 does want such shifts, so they get just enough curvature to keep the face from singular.
+        """
+        cdef Py_ssize_t *places = <Py_ssize_t *>self.spare  # where each class has got to
+        cdef Py_ssize_t n_scores = self.n_scores, place = 0, first, k
+        for k in range(n_scores):
+            places[k] = place
+            while place < self.face_size and self.variable_at(place) % n_scores == k:
+                place += 1
+        for place in range(places[1]):
+            places[0], first = place, self.variable_at(place)
+            for k in range(1, n_scores):
+                while 0 <= self.variable_at(places[k]) < first + k and (
+                    self.variable_at(places[k]) % n_scores == k
+                ):
+                    places[k] += 1
+                if self.variable_at(places[k]) != first + k:
+                    break
+            else:
+                pin_shift(matrix, self.face_size, places, n_scores, 1000 * self.damping)
+
     cdef double solve_face(self) except -1 nogil:
         """Take Newton's step on the face, dropping each variable that meets a kink on the way."""
         cdef Py_ssize_t size = 0, a, b, j, blocker
@@ -109,6 +136,8 @@ cdef class Quadratic:
             values[a] = self.position[self.face[a]]
             for b in range(a, size):
                 factor[a * step + b] = self.matrix[self.face[a] * self.step + self.face[b]]
+        if self.n_scores > 1:
+            self.pin_shifts(factor)
         self.singular |= factorise_hessian(factor, size, self.damping, self.spare, True)
         while True:
             for a in range(size):
