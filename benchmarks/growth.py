@@ -55,17 +55,19 @@ def threads():
 
 
 def size():
-    print(f"{'ten times the':22}{'from':>18}{'time':>29}{'MB':>23}")
+    print(f"{'ten times the':22}{'from':>18}{'time':>29}{'steps':>9}{'MB':>23}")
     for name, (make_data, options) in GROWING.items():
-        shapes, seconds, used = [], [], []
+        shapes, seconds, steps, used = [], [], [], []
         for X, y in map(make_data, (1, 10)):
             shapes.append(shape_of(X))
-            seconds.append(best_time(partial(LogisticRegression(**options).fit, X, y)))
+            model = LogisticRegression(**options)
+            seconds.append(best_time(partial(model.fit, X, y)))
+            steps.append(model.n_iter_[0])
             used.append(fit_memory(LogisticRegression(**options), X, y) / 1e6)
         slower, larger = seconds[1] / seconds[0], used[1] / used[0]
         print(
             f"  {name:20}{shapes[0]:>18}{duration(seconds[0]):>11}{duration(seconds[1]):>11}"
-            f"{slower:6.1f}x{used[0]:8.1f}{used[1]:8.1f}{larger:6.1f}x"
+            f"{slower:6.1f}x{steps[0]:5}{steps[1]:4}{used[0]:8.1f}{used[1]:8.1f}{larger:6.1f}x"
             f"{verdict(max(slower, larger) <= 12)}",
             flush=True,
         )

@@ -1,6 +1,6 @@
 """The textbook's functions. X holds its own column of ones if an intercept is wanted."""
 
-import math
+from math import exp, inf, sqrt
 from typing import Any, overload
 
 import numpy as np
@@ -14,14 +14,14 @@ from logreg_c._input.numbers import Floats, as_float64
 from logreg_c._input.per_row import as_column
 from logreg_c.exceptions import DivergenceWarning, warn
 
-_SCALARS = (float, int)
+_SCALARS = {float, int, np.float64}
 
 
 @overload
 def sigmoid(z: float) -> float: ...  # type: ignore[overload-overlap]
 @overload
 def sigmoid(z: ArrayLike) -> Floats: ...
-def sigmoid(z: ArrayLike) -> float | Floats:
+def sigmoid(z: Any) -> float | Floats:
     """Compute ``1 / (1 + exp(-z))`` without overflow.
 
     Parameters
@@ -39,13 +39,13 @@ def sigmoid(z: ArrayLike) -> float | Floats:
     >>> sigmoid(0.0)
     0.5
     """
-    if isinstance(z, _SCALARS):  # Making arrays would take ten times as long as this.
-        return 1.0 / (1.0 + math.exp(-z)) if z > -700.0 else math.exp(z)
+    if type(z) in _SCALARS:  # Making arrays would take ten times as long as this.
+        return 1.0 / (1.0 + exp(-z)) if z > -700.0 else exp(z)
     probabilities = textbook.sigmoid(as_float64(z, "z"))
     return probabilities if probabilities.ndim else float(probabilities)
 
 
-def hypothesis(X: Any, theta: ArrayLike) -> Floats:
+def hypothesis(X: Any, theta: Any) -> Floats:
     """Compute ``sigmoid(X @ theta)``, the probability of class 1 for each row.
 
     Parameters
@@ -59,7 +59,9 @@ def hypothesis(X: Any, theta: ArrayLike) -> Floats:
     -------
     ndarray of shape (n_rows,)
     """
-    features = Features(X, True)  # predicting; a keyword would add a twentieth to a small call
+    if design := textbook.ready_design(X, theta):
+        return textbook.hypothesis(design, theta)
+    features = Features(X, predicting=True)
     try:
         return textbook.hypothesis(features.design(), _as_theta(theta, features))
     except DataError as error:
@@ -132,7 +134,7 @@ def gradient_descent(
     """
     if not isinstance(n_iter, int | np.integer) or n_iter < 0:
         raise ValueError(f"n_iter must be an integer, 0 or more. Got {n_iter!r} instead.")
-    if not isinstance(alpha, float | int | np.floating | np.integer) or not 0 < alpha < math.inf:
+    if not isinstance(alpha, float | int | np.floating | np.integer) or not 0 < alpha < inf:
         raise ValueError(f"alpha must be a finite, positive number. Got {alpha!r} instead.")
     features = Features(X)
     try:
@@ -148,7 +150,9 @@ def gradient_descent(
     return theta, losses
 
 
-def _loss_and_gradient(X: Any, y: ArrayLike, theta: ArrayLike) -> tuple[float, Floats]:
+def _loss_and_gradient(X: Any, y: Any, theta: Any) -> tuple[float, Floats]:
+    if design := textbook.ready_design(X, theta, y):
+        return textbook.loss_and_gradient(Rows(design, y, 2), theta)
     features = Features(X)
     try:
         return textbook.loss_and_gradient(_rows(features, y), _as_theta(theta, features))
@@ -193,6 +197,6 @@ def _explain_divergence(symptom: str, features: Features, alpha: float) -> str:
     return (
         f"Gradient descent diverges: {symptom}. The step size alpha={alpha:g} is too large for "
         f"the scale of X, above all of {features.describe([largest])} (root mean square "
-        f"{math.sqrt(squares[largest] / X.shape[0]):.3g}). Standardise the columns, lower alpha "
+        f"{sqrt(squares[largest] / X.shape[0]):.3g}). Standardise the columns, lower alpha "
         f"({safe_step:.1g} is safe), or use LogisticRegression, which needs neither."
     )

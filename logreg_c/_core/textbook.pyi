@@ -9,6 +9,11 @@ from logreg_c._core.rows import Rows
 def sigmoid(z: NDArray[np.float64], out: NDArray[np.float64] | None = None) -> NDArray[np.float64]:
     """These arrays, like theta below, are C-contiguous. NaN stays NaN."""
 
+def ready_design(X: object, theta: object, *y: object) -> Design | None:
+    """X, if all are float64 arrays that agree in shape. Python would take longer to check that
+    than NumPy takes to compute with a hundred rows.
+    """
+
 def hypothesis(design: Design, theta: NDArray[np.float64]) -> NDArray[np.float64]: ...
 def loss_and_gradient(rows: Rows, theta: NDArray[np.float64]) -> tuple[float, NDArray[np.float64]]:
     """The mean log loss and its gradient."""

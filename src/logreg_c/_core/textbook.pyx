@@ -5,10 +5,14 @@ import numpy as np
 from logreg_c._core.errors import DataError
 from logreg_c._core.solvers.gradient_descent import fixed_step_descent
 
+from cpython.buffer cimport (
+    PyBUF_FORMAT, PyBUF_STRIDES, PyBuffer_IsContiguous, PyBuffer_Release, PyObject_GetBuffer,
+)
 from libc.float cimport DBL_MAX
 from libc.math cimport isfinite
-from libc.string cimport memcpy
+from libc.string cimport memcpy, strcmp
 
+from logreg_c._core.dense cimport Dense
 from logreg_c._core.design cimport Design
 from logreg_c._core.kernels cimport simd
 from logreg_c._core.memory cimport Buffer, zeros
@@ -19,7 +23,7 @@ from logreg_c._core.threads cimport dot, over_range
 
 NO_INTERCEPT = np.zeros(1)  # for the C API
 
-cdef object empty = np.empty, FLOAT64 = np.dtype(np.float64)
+cdef object empty = np.empty, ndarray = np.ndarray, FLOAT64 = np.dtype(np.float64)
 
 
 cdef void sigmoid_span(
@@ -30,10 +34,40 @@ cdef void sigmoid_span(
 
 
 cdef const double *float64s(array, Py_ssize_t length) except? NULL:
-    dtype = array.dtype
-    if (dtype is not FLOAT64 and dtype != FLOAT64) or <Py_ssize_t>array.size != length:
+    cdef Py_buffer view
+    PyObject_GetBuffer(array, &view, PyBUF_FORMAT)
+    cdef bint fits = view.len == 8 * length and strcmp(view.format, b"d") == 0
+    cdef const double *values = <const double *>view.buf
+    PyBuffer_Release(&view)
+    if not fits:
         raise ValueError(f"expected {length} values of type float64")
-    return <const double *>address(array)
+    return values
+
+
+cdef bint is_ready(array, int ndim, Py_ssize_t *shape) except -1:
+    """Whether it is a float64 array with nothing to convert. If so, `shape` is filled."""
+    cdef Py_buffer view
+    if type(array) is not ndarray or array.dtype is not FLOAT64:
+        return False
+    PyObject_GetBuffer(array, &view, PyBUF_STRIDES)
+    cdef bint ready = (
+        view.ndim == ndim and view.len > 0 and <size_t>view.buf % 8 == 0
+        and PyBuffer_IsContiguous(&view, b"C")
+    )
+    if ready:
+        memcpy(shape, view.shape, ndim * sizeof(Py_ssize_t))
+    PyBuffer_Release(&view)
+    return ready
+
+
+def ready_design(X, theta, *y):
+    cdef Py_ssize_t shape[2]
+    cdef Py_ssize_t length
+    if not (is_ready(X, 2, shape) and is_ready(theta, 1, &length) and length == shape[1]):
+        return None
+    if y and not (is_ready(y[0], 1, &length) and length == shape[0]):
+        return None
+    return Dense(X)
 
 
 def sigmoid(z, out=None):
