@@ -168,7 +168,7 @@ def imports():
 
     peer = python("from sklearn.linear_model import LogisticRegression")
     for statement in ("import logreg_c", "from logreg_c import LogisticRegression"):
-        race(statement, python(statement), peer)
+        race(statement, python(statement), peer, budget=8)
 
 
 CASES = {

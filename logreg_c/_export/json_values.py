@@ -13,7 +13,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
-from sklearn import model_selection
 
 _DTYPE = re.compile(r"bool|u?int(8|16|32|64)|float(16|32|64)|object|T|[US]\d{1,6}|[Mm]8\[\w+\]")
 # For each kind of dtype, the Python types of its elements. Times are stored as integers.
@@ -24,26 +23,29 @@ _ELEMENT_TYPES: dict[str, set[type]] = {
     **{kind: {str} for kind in "UT"},
     **{kind: {int} for kind in "iuMm"},
 }
-_SPLITTERS = {
-    name: getattr(model_selection, name)
-    for name in (
-        "GroupKFold",
-        "GroupShuffleSplit",
-        "KFold",
-        "LeaveOneGroupOut",
-        "LeaveOneOut",
-        "LeavePGroupsOut",
-        "LeavePOut",
-        "PredefinedSplit",
-        "RepeatedKFold",
-        "RepeatedStratifiedKFold",
-        "ShuffleSplit",
-        "StratifiedGroupKFold",
-        "StratifiedKFold",
-        "StratifiedShuffleSplit",
-        "TimeSeriesSplit",
-    )
-}
+_SPLITTERS = (
+    "GroupKFold",
+    "GroupShuffleSplit",
+    "KFold",
+    "LeaveOneGroupOut",
+    "LeaveOneOut",
+    "LeavePGroupsOut",
+    "LeavePOut",
+    "PredefinedSplit",
+    "RepeatedKFold",
+    "RepeatedStratifiedKFold",
+    "ShuffleSplit",
+    "StratifiedGroupKFold",
+    "StratifiedKFold",
+    "StratifiedShuffleSplit",
+    "TimeSeriesSplit",
+)
+
+
+def _splitters() -> dict[str, type]:
+    from sklearn import model_selection  # only a saved search needs it, and it is slow to import
+
+    return {name: getattr(model_selection, name) for name in _SPLITTERS}
 
 
 def encode(value: Any) -> Any:
@@ -70,7 +72,7 @@ def encode(value: Any) -> Any:
         return _encode_array(np.asarray(value))
     if isinstance(value, np.random.RandomState):
         return {"type": "RandomState", "state": encode(value.get_state())}
-    if type(value) in _SPLITTERS.values():
+    if type(value) in _splitters().values():
         return _encode_splitter(value)
     raise TypeError(f"a value of type {type(value).__name__} is not plain data")
 
@@ -168,6 +170,6 @@ _DECODERS: dict[str, Callable[..., Any]] = {
     "float": lambda value: float(value),
     "RandomState": _decode_random_state,
     "scalar": lambda **fields: _decode_array(**fields)[()],
-    "splitter": lambda name, arguments: _SPLITTERS[name](**arguments),
+    "splitter": lambda name, arguments: _splitters()[name](**arguments),
     "tuple": lambda items: tuple(items),
 }

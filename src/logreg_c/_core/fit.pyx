@@ -25,7 +25,7 @@ from logreg_c._core.solvers.row_space cimport RowSpace, row_space_pays
 from logreg_c._core.solvers.working_set cimport WorkingSet
 from logreg_c._core.sparse cimport Sparse
 from logreg_c._core.start cimport (
-    fit_sample, has_rare_columns, robust_centre, sample_stride, set_null_model,
+    fit_sample, look_for_rare_columns, robust_centre, sample_stride, set_null_model,
 )
 from logreg_c._core.threads cimport assign, dot
 
@@ -276,7 +276,7 @@ cdef class Problem:
             fit_sample(self.objective, self.penalty, self.point, stride, lessons)
             moved = True
         elif solver != "gd":
-            lessons.rare_columns = has_rare_columns(self.objective)
+            look_for_rare_columns(self.objective, lessons)
         if moved:
             self.evaluate()
             evaluated = self.point.value <= self.null_loss

@@ -39,7 +39,7 @@ cdef class Objective:
     cdef bint tracks_change, evaluated
 
     cdef double loss, probability_change, margin_change
-    cdef double largest_margin_change  # in any evaluation
+    cdef double largest_margin_change  # ever: a wall or a separation outlasts the solve that met it
     cdef Buffer curvature_totals
 
     cdef int evaluate(self, const double *theta, double *gradient) except -1 nogil

@@ -9,7 +9,7 @@ from logreg_c._core.rows cimport Rows
 cdef Buffer robust_centre(Rows rows)
 cdef double set_null_model(Objective objective, Penalty penalty, double[::1] theta) noexcept
 cdef Py_ssize_t sample_stride(Objective objective) noexcept
-cdef bint has_rare_columns(Objective objective) except -1
+cdef int look_for_rare_columns(Objective objective, Lessons lessons) except -1
 cdef int fit_sample(
     Objective objective, Penalty penalty, Point point, Py_ssize_t stride, Lessons lessons
 ) except -1

@@ -85,44 +85,46 @@ cdef Py_ssize_t sample_stride(Objective objective) noexcept:
     return <Py_ssize_t>stride if stride >= 4 else 0
 
 
-cdef bint has_rare_columns(Objective objective) except -1:
-    """For a fit that starts with no sample. Sparse or few rows are not worth a look."""
-    cdef Py_ssize_t stride = <Py_ssize_t>(objective.rows.n_weighted / 1000)
-    if stride < 4 or objective.rows.design.is_sparse or objective.rows.remote:
-        return True
+cdef Objective survey_sample(
+    Objective objective, Py_ssize_t stride, double[::1] extents, Lessons lessons
+):
+    """Find a sample's extents, and learn whether columns are rare. None if it has no weight."""
     cdef Rows rows = objective.rows.sample(stride)
     if not rows.total_weight > 0:
-        return True
-    cdef Objective sample = Objective(rows, objective.constant, False)
-    cdef double[::1] extents = zeros(sample.n_features + 1)
+        return None
+    cdef Objective sample = Objective(rows, objective.constant)
     with nogil:
-        return not sample.find_extents(&extents[0]) >= FEW_ROWS
+        lessons.rare_columns = not sample.find_extents(&extents[0]) >= FEW_ROWS
+    return sample
+
+
+cdef int look_for_rare_columns(Objective objective, Lessons lessons) except -1:
+    """For a fit that starts with no sample. Sparse or few rows are not worth a look."""
+    cdef Py_ssize_t stride = <Py_ssize_t>(objective.rows.n_weighted / 1000)
+    if stride >= 4 and not (objective.rows.design.is_sparse or objective.rows.remote):
+        survey_sample(objective, stride, zeros(objective.n_features + 1), lessons)
+    return 0
 
 
 cdef int fit_sample(
     Objective objective, Penalty penalty, Point point, Py_ssize_t stride, Lessons lessons
 ) except -1:
     """Move theta near a sample's optimum."""
-    cdef Rows rows = objective.rows.sample(stride)
-    if not rows.total_weight > 0:
+    cdef double[::1] extents = zeros(objective.n_features + 1)
+    cdef Objective sample = survey_sample(objective, stride, extents, lessons)
+    if sample is None or not isfinite(dot(&extents[0], &extents[0], extents.shape[0])):
         return 0
-    cdef Objective sample = Objective(rows, objective.constant)
     cdef Buffer ridge = zeros(sample.size)
-    cdef double[::1] extents = zeros(sample.n_features + 1)
     cdef Py_ssize_t j
-    with nogil:
-        lessons.rare_columns = sample.find_extents(&extents[0]) < FEW_ROWS
-    if not isfinite(dot(&extents[0], &extents[0], extents.shape[0])):
-        return 0
     # A faint ridge, in each column's own units, keeps a rare column from separating the sample.
     for j in range(sample.size):
-        ridge.data[j] = 0.1 * extents[j // sample.n_scores] ** 2 / rows.n_weighted
+        ridge.data[j] = 0.1 * extents[j // sample.n_scores] ** 2 / sample.rows.n_weighted
         ridge.data[j] += l2_of(&penalty.terms, j)
     cdef Penalty damped = Penalty(
         sample.n_scores, penalty.l1_factors, ridge, penalty.lower, penalty.upper
     )
     damped.terms.l1, damped.terms.l2 = penalty.terms.l1, 1
     # The sample's own error is about size / rows, so more accuracy would be wasted.
-    cdef Goal goal = Goal(0.5 * sample.size / rows.n_weighted, 1, 1e300, True)
+    cdef Goal goal = Goal(0.5 * sample.size / sample.rows.n_weighted, 1, 1e300, True)
     cdef Minimiser minimiser = Minimiser(sample, damped, "auto", lessons)
     return minimiser.minimise(point, False, goal, Monitor(30))
