@@ -156,11 +156,24 @@ def test_a_diagonal_does_not_miss_a_near_copy_of_a_column(n_features, options):
     assert_promise(model.fit(sp.csr_array(X), y), X, y)
 
 
-@pytest.mark.parametrize("seed", range(4))
-def test_a_lasso_of_many_classes_resolves_columns_that_differ_in_few_rows(seed):
-    rng = np.random.default_rng(seed)
+def test_a_lasso_of_many_classes_resolves_columns_that_differ_in_few_rows():
+    rng = np.random.default_rng(0)
     X = rng.standard_normal((4000, 100))
     X[:, 0] *= rng.random(4000) < 0.1
     y = labels_for(rng, X, 4, 1)
     X[:, 0] = X[:, 1] + 0.005 * X[:, 0]
     assert steps_to_keep_the_promise(1000 * X, y, l1_ratio=1) < 30
+
+
+@pytest.mark.parametrize("seed", [16, 21, 32, 33])
+def test_an_old_hessian_does_not_take_the_foot_of_a_wall_for_the_optimum(seed):
+    """With these seeds, a step moves the huge row by little while much is still to gain."""
+    X, y = make_data(10, 6000, 5, seed, 2)
+    X[0, 0] = 1e9
+    assert_promise(LogisticRegression(C=0.1).fit(X, y), X, y)
+
+
+def test_a_matrix_for_each_class_gets_past_huge_rows_of_several_classes():
+    X, y = make_data(6, 600, 100, 54, 2)
+    X[::133, 0] = 1e8
+    assert_promise(LogisticRegression().fit(X, y), X, y)

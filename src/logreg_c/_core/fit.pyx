@@ -7,6 +7,7 @@ import numpy as np
 from logreg_c._core.absent import AbsentClasses
 from logreg_c._core.errors import DataError
 
+from libc.float cimport DBL_EPSILON
 from libc.math cimport INFINITY, fabs, isfinite, isnan, log
 
 from logreg_c._core.lessons cimport Lessons
@@ -181,13 +182,10 @@ cdef class Problem:
         ):
             goal.gap = min(goal.gap, 1e-17)
         cdef int status = self.minimiser.minimise(self.point, not resumes, goal, monitor)
-        if status == STALLED:
-            monitor.columns = outlying_features(self.objective)
-        elif status == CONVERGED and self.may_be_masked(monitor, start):
-            monitor.columns = masked_features(
-                self.objective, self.penalty, self.point, 1e-6 * self.point.value
-            )
-            status = STALLED if monitor.columns else status
+        if status == CONVERGED and self.may_be_masked(monitor, start):
+            status = self.pass_walls(goal, monitor)
+        if status == STALLED and not monitor.columns:
+            monitor.columns = outlying_features(self.objective, 1e7)
         self.has_solution, self.log_C = status == CONVERGED, log(C)
         return self.result(status, monitor)
 
@@ -197,10 +195,25 @@ cdef class Problem:
             return values
         return np.take(values, self.kept, axis=-1)
 
-    cdef bint may_be_masked(self, Monitor monitor, start) noexcept:
+    cdef bint may_be_masked(self, Monitor monitor, start) except -1:
         """A wall takes many classes, and is hit, or climbed by a factor of e at each step."""
         return self.objective.n_scores > 1 and (
             monitor.n_iter > 15 or self.objective.largest_margin_change > 300 or start is not None
+        ) and bool(self.masked(1e-8) or outlying_features(self.objective, 1e5))
+
+    cdef int pass_walls(self, Goal goal, Monitor monitor) except -1:
+        """Go on to rounding error, since a wall hides the way until little else is left."""
+        cdef double confirmed = self.point.value * (1 - goal.gap)
+        goal.gap = min(goal.gap, 1e-20)
+        cdef int status = self.minimiser.minimise(self.point, True, goal, monitor)
+        if status == CONVERGED or (status == STALLED and self.point.value >= confirmed):
+            monitor.columns = self.masked(DBL_EPSILON)
+            return STALLED if monitor.columns else CONVERGED
+        return status
+
+    cdef list masked(self, double precision):
+        return masked_features(
+            self.objective, self.penalty, self.point, 1e-6 * self.point.value, precision
         )
 
     def entry_C(self, double l1_ratio):

@@ -12,8 +12,13 @@ from logreg_c._core.memory cimport zeros
 from logreg_c._core.penalty cimport l2_of, violation
 
 
-cdef list masked_features(Objective objective, Penalty penalty, Point point, double gap):
-    """The features that may be over `gap` from their best. The point must be the last evaluated."""
+cdef list masked_features(
+    Objective objective, Penalty penalty, Point point, double gap, double precision
+):
+    """The features that may be over `gap` from their best, unseen by a model of this precision.
+
+    The point must be the last evaluated.
+    """
     cdef Py_ssize_t n_scores = objective.n_scores, width = objective.width, feature, k, j
     cdef const double *totals
     with nogil:
@@ -28,17 +33,18 @@ cdef list masked_features(Objective objective, Penalty penalty, Point point, dou
             # The curvature if all values were of the mean size, which a wall hardly changes.
             typical = sizes[feature * width + k] ** 2 / totals[k] + l2_of(&penalty.terms, j)
             slope = violation(&penalty.terms, j, point.theta[j], point.gradient[j])
-            if DBL_EPSILON * square > typical and slope * slope > gap * typical:
+            if precision * square > typical and slope * slope > gap * typical:
                 features.add(feature)
             if square * (DBL_EPSILON * point.theta[j]) ** 2 > gap:  # its last digit matters
                 features.add(feature)
     return sorted(features)
 
 
-cdef list outlying_features(Objective objective):
-    """Those with a value far beyond all that a few typical rows hold. They explain a stall."""
+cdef list outlying_features(Objective objective, double times):
+    """Those with a value this many times most of the non-zeros in a few typical rows."""
     cdef double[::1] extents = zeros(objective.n_features + 1)
     with nogil:
         objective.find_extents(&extents[0])
-    usual = np.abs(objective.rows.typical_rows(9)).reshape(9, -1).max(axis=0)
-    return np.flatnonzero((usual > 0) & (np.asarray(extents) > 1e11 * usual)).tolist()
+    usual = np.abs(objective.rows.typical_rows(9)).reshape(9, -1)
+    votes = np.sign(np.asarray(extents) - times * usual) * (usual > 0)
+    return np.flatnonzero(votes.sum(axis=0) > 0).tolist()

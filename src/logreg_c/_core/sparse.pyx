@@ -144,7 +144,8 @@ cdef class Sparse(Design):
 
     cpdef Design restricted(self, const Py_ssize_t[::1] columns):
         slots = np.full(self.n_features, -1, np.intc)
-        slots[columns] = np.arange(columns.shape[0])
+        # NumPy can crash if it must cast in such an assignment while memory is short.
+        slots[columns] = np.arange(columns.shape[0], dtype=np.intc)
         return self.rewritten(slots, columns.shape[0], np.zeros(columns.shape[0]))
 
     cdef Sparse rewritten(

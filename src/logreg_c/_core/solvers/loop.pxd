@@ -78,7 +78,7 @@ cdef class Solver:
     cdef double one_row_gap(self) noexcept nogil
     cdef double one_row_decrement(self) noexcept nogil
     cdef Verdict judge(self) noexcept nogil
-    cdef bint may_hide_separation(self) noexcept nogil
+    cdef bint may_hide_a_moving_row(self) noexcept nogil
     cdef int give_up(self) noexcept nogil
     cdef bint finds_separation(self) except -1
     cdef bint finds_one_sided_column(self) except -1

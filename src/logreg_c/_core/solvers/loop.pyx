@@ -236,7 +236,8 @@ cdef class Solver:
     cdef double one_row_gap(self) noexcept nogil:
         """Within this gap, by Pinsker's inequality, not even the lightest row is too far off."""
         cdef double share = self.objective.rows.lightest * self.objective.unit
-        return max(2 * self.goal.probability ** 2 * share, min(self.gap_allowed(), 2e-16 * self.point.value))
+        cdef double rounding = min(self.gap_allowed(), 2e-16 * self.point.value)
+        return max(2 * self.goal.probability ** 2 * share, rounding)
 
     cdef double one_row_decrement(self) noexcept nogil:
         return self.one_row_gap() / (3 if self.trust.steady else 20)
@@ -269,7 +270,7 @@ cdef class Solver:
         cdef double plain = self.plain_decrement() if self.drift <= FRESH else INFINITY
         cdef bint small = plain <= self.share_of_gap(self.trust.strictness)
         if small and (self.trust.sees_collinearity or plain <= self.share_of_gap(BLIND)):
-            return UNCONFIRMED if self.may_hide_separation() else CONFIRMED
+            return UNCONFIRMED if self.may_hide_a_moving_row() else CONFIRMED
         cdef Gaps gaps = self.penalty.gaps(&self.point.theta[0], &self.point.gradient[0])
         if gaps.by_ridge <= allowed:
             return CONFIRMED
@@ -279,10 +280,10 @@ cdef class Solver:
                 return CONFIRMED
         return UNCONFIRMED if self.drift <= FRESH else NEEDS_FRESH_MODEL
 
-    cdef bint may_hide_separation(self) noexcept nogil:
-        """Separated rows lose curvature, so an old model moves them less than Newton's would."""
+    cdef bint may_hide_a_moving_row(self) noexcept nogil:
+        """Separated and huge rows lose curvature as they go, so an old model moves them less."""
         return (
-            self.may_separate and self.trust.steady and self.decrement > 1e-20 * self.point.value
+            self.trust.steady and self.decrement > 1e-20 * self.point.value
             and self.progress.margin_change > 2 * SETTLED * exp(-self.drift_at_last_step)
         )
 
