@@ -126,24 +126,27 @@ cdef int threads_for(double work) noexcept nogil:
 cdef void in_parallel(Part function, void *context, int parts) noexcept nogil:
     """The parts give the same result whether threads share them or one runs them all."""
     cdef int part
-    cdef double started = seconds() if parts > 1 else 0, first_ended
-    cdef double *ended = &first_ended
+    cdef double started = seconds() if parts > 1 else 0, began
+    cdef double spent[MOST_THREADS]
     if parts == 1 or pool_is_lost or 0 <= started - team.last_ended < team.pause:
         for part in range(parts):
             function(context, part, parts)
         return
     for part in prange(parts, schedule="static", chunksize=1, num_threads=parts):
+        began = seconds()  # not before: the wait for a thread that has no core is no work
         function(context, part, parts)
-        if part == 0:
-            ended[0] = seconds()
-    judge_team(started, parts * (first_ended - started))
+        spent[part] = seconds() - began
+    cdef double total = 0, least = spent[0]
+    for part in range(parts):
+        total, least = total + spent[part], min(least, spent[part])
+    judge_team(started, min(total, 1.5 * parts * least))  # the others may have lost their cores
 
 
 cdef void judge_team(double started, double time_alone) noexcept nogil:
     """Rest a team that is slower than one thread.
 
     While something else holds a core, as a BLAS does for 100 ms after each call, every meeting of
-    the threads can wait for the scheduler, and a small fit would take ten times as long.
+    the threads can wait for the scheduler, and a small fit would take a hundred times as long.
     """
     cdef double now = seconds()
     if started - team.last_ended > team.pause + 0.02:
@@ -153,8 +156,9 @@ cdef void judge_team(double started, double time_alone) noexcept nogil:
         saved = max(saved, 0)
     team.saved = min(team.saved + saved, 0.01)
     team.last_ended, team.pause = now, 0
-    if team.saved < 0:  # one stall may be chance, so the rest grows as they repeat
-        team.pause = team.last_pause = min(4 * team.last_pause - team.saved, 0.1)
+    if team.saved < 0:  # a short stall may be chance; a long or repeated one is not
+        team.pause = min(4 * team.last_pause - team.saved + team.saved ** 2 / 0.001, 0.1)
+        team.last_pause = team.pause
         team.saved = 0.0005
     elif team.saved > 0.003:
         team.last_pause = 0
