@@ -7,6 +7,9 @@ cdef bint factorise_hessian(
 cdef void solve_factored(const double *factor, Py_ssize_t size, double *vector) noexcept nogil
 cdef void solve_lower(const double *factor, Py_ssize_t size, double *vector) noexcept nogil
 cdef void solve_upper(const double *factor, Py_ssize_t size, double *vector) noexcept nogil
+cdef double inverse_entry(
+    const double *factor, Py_ssize_t size, Py_ssize_t j, double *scratch
+) noexcept nogil
 cdef void remove_variable(
     double *factor, Py_ssize_t size, Py_ssize_t j, double *scratch
 ) noexcept nogil

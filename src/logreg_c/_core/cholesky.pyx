@@ -124,6 +124,19 @@ cdef void solve_upper(const double *factor, Py_ssize_t size, double *vector) noe
         vector[j] = (vector[j] - simd.dot(diagonal + 1, vector + j + 1, size - j - 1)) / diagonal[0]
 
 
+cdef double inverse_entry(
+    const double *factor, Py_ssize_t size, Py_ssize_t j, double *scratch
+) noexcept nogil:
+    """Entry (j, j) of the matrix's inverse."""
+    cdef Py_ssize_t step = matrix_step(size), i
+    for i in range(j, size):
+        scratch[i] = i == j
+    for i in range(j, size):
+        scratch[i] /= factor[i * step + i]
+        simd.axpy(-scratch[i], factor + i * step + i + 1, scratch + i + 1, size - i - 1)
+    return simd.dot(scratch + j, scratch + j, size - j)
+
+
 cdef void remove_variable(
     double *factor, Py_ssize_t size, Py_ssize_t j, double *scratch
 ) noexcept nogil:

@@ -116,7 +116,7 @@ cdef class ProximalNewton(Solver):
         for v in range(self.hessian.size):
             self.quadratic.position[v] = theta[variables[v]]
             self.quadratic.gradient[v] = gradient[variables[v]]
-        self.quadratic.minimise(self.hessian.values.data, self.hessian.damping, far)
+        self.quadratic.minimise(self.hessian, far, self.share_of_gap(1e-11))
         if not self.hessian.is_precise_enough(self.quadratic.singular):
             return self.refresh()
         if self.sampled and self.sample_is_blind(self.hessian):

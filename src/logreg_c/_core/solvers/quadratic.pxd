@@ -1,5 +1,6 @@
 cimport cython
 
+from logreg_c._core.hessian cimport Hessian
 from logreg_c._core.memory cimport Buffer
 from logreg_c._core.penalty cimport Terms
 
@@ -16,6 +17,10 @@ cdef class Quadratic:
     cdef double *spare
     cdef double *direction
     cdef Py_ssize_t *face
+    # For each place on the face. Only the sign of a side counts: it is that of the L1 term.
+    cdef double *slopes
+    cdef double *values
+    cdef double *sides
     cdef double damping
     cdef bint singular, face_changed
     cdef bint kept_face  # from start to end, so that `factor` is that of the start's face
@@ -23,8 +28,10 @@ cdef class Quadratic:
     cdef int prepare(
         self, const Terms *terms, const Py_ssize_t *variables, Py_ssize_t size
     ) except -1 nogil
-    cdef int minimise(self, const double *matrix, double damping, bint rough) except -1 nogil
+    cdef int minimise(self, Hessian hessian, bint rough, double negligible) except -1 nogil
     cdef double descend_coordinates(self) noexcept nogil
     cdef Py_ssize_t variable_at(self, Py_ssize_t place) noexcept nogil
     cdef void pin_shifts(self, double *matrix) noexcept nogil
+    cdef int factorise_face(self) except -1 nogil
+    cdef bint crosses_zero(self, Py_ssize_t place, double onward) noexcept nogil
     cdef double solve_face(self) except -1 nogil

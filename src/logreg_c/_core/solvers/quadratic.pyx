@@ -5,10 +5,13 @@ then gives what descent would need thousands of sweeps for when columns are corr
 """
 
 cimport cython
+from libc.float cimport DBL_MIN
 from libc.math cimport copysign
 from libc.string cimport memset
 
-from logreg_c._core.cholesky cimport factorise_hessian, remove_variable, solve_factored
+from logreg_c._core.cholesky cimport (
+    factorise_hessian, inverse_entry, remove_variable, solve_factored,
+)
 from logreg_c._core.hessian cimport pin_shift
 from logreg_c._core.kernels cimport matrix_size, matrix_step, padded, simd
 from logreg_c._core.memory cimport new_buffer
@@ -27,12 +30,13 @@ cdef class Quadratic:
     ) except -1 nogil:
         """Take a Hessian's variables. The caller then fills `position` and `gradient`."""
         cdef Py_ssize_t apart = padded(size, 8), j
-        cdef double *l1 = self.vectors.resize(10 * apart)
+        cdef double *l1 = self.vectors.resize(12 * apart)
         cdef double *lower = l1 + apart
         cdef double *upper = l1 + 2 * apart
         self.position, self.gradient = l1 + 3 * apart, l1 + 4 * apart
         self.direction = l1 + 5 * apart
-        self.face, self.spare = <Py_ssize_t *>(l1 + 6 * apart), l1 + 7 * apart
+        self.face, self.slopes = <Py_ssize_t *>(l1 + 6 * apart), l1 + 7 * apart
+        self.values, self.sides, self.spare = l1 + 8 * apart, l1 + 9 * apart, l1 + 10 * apart
         self.variables, self.size, self.step = variables, size, matrix_step(size)
         for j in range(size):
             l1[j] = terms.l1_factors[variables[j]]
@@ -43,14 +47,18 @@ cdef class Quadratic:
             self.terms.lower, self.terms.upper = lower, upper
         return 0
 
-    cdef int minimise(self, const double *matrix, double damping, bint rough) except -1 nogil:
-        """Move `position` to the minimum; if `rough`, until a sweep adds little to the gain."""
-        cdef double gain, total = 0
+    cdef int minimise(self, Hessian hessian, bint rough, double negligible) except -1 nogil:
+        """Move `position` to the minimum; if `rough`, until a sweep adds little to the gain.
+
+        It stops short if the Hessian proves too coarse, or a round gains a `negligible` amount.
+        """
+        cdef double gain, before, total = 0
         rough &= self.size > 100
         cdef Py_ssize_t sweep
-        self.matrix, self.damping, self.singular = matrix, damping, False
+        self.matrix, self.damping, self.singular = hessian.values.data, hessian.damping, False
         self.kept_face = True
         for attempt in range(50):
+            before = total
             for sweep in range(2 + self.size // 12):  # about the cost of a direct solve
                 gain = self.descend_coordinates()
                 total += gain
@@ -64,7 +72,12 @@ cdef class Quadratic:
                     break
                 if self.size > 300 and interrupted():
                     return -1
+            self.factorise_face()
+            if self.singular and hessian.task.single:
+                return 0
             total += self.solve_face()
+            if self.singular and total - before <= negligible:  # rounding would feed it for ever
+                return 0
         return 0
 
     cdef double descend_coordinates(self) noexcept nogil:
@@ -117,38 +130,56 @@ cdef class Quadratic:
             else:
                 pin_shift(matrix, self.face_size, places, n_scores, 1000 * self.damping)
 
-    cdef double solve_face(self) except -1 nogil:
-        """Take Newton's step on the face, dropping each variable that meets a kink on the way."""
-        cdef Py_ssize_t size = 0, a, b, j, blocker
-        cdef double length, limit, reached = 0, gain = 0
-        cdef double *slopes = self.spare + 2 * padded(self.size, 8)
-        cdef double *direction = self.direction
+    cdef int factorise_face(self) except -1 nogil:
+        cdef Py_ssize_t size = 0, a, b, j
         for j in range(self.size):
             if is_interior(&self.terms, j, self.position[j]):
                 self.face[size] = j
-                slopes[size] = self.gradient[j] + copysign(l1_of(&self.terms, j), self.position[j])
                 size += 1
         self.face_size = size
         cdef Py_ssize_t step = matrix_step(size)
-        cdef double *factor = self.factor.zeroed(matrix_size(size) + size)
-        cdef double *values = factor + matrix_size(size)
+        cdef double *factor = self.factor.zeroed(matrix_size(size))
         for a in range(size):
-            values[a] = self.position[self.face[a]]
             for b in range(a, size):
                 factor[a * step + b] = self.matrix[self.face[a] * self.step + self.face[b]]
         if self.n_scores > 1:
             self.pin_shifts(factor)
         self.singular |= factorise_hessian(factor, size, self.damping, self.spare, True)
+        return 0
+
+    cdef bint crosses_zero(self, Py_ssize_t place, double onward) noexcept nogil:
+        """Take a variable past its kink, if it would still go `onward` once L1 pulls it back.
+
+        Along a flat direction most would, and dropping each would leave one to try in each round.
+        """
+        cdef double side = copysign(DBL_MIN, onward), jump = 2 * l1_of(&self.terms, self.face[place])
+        if not is_interior(&self.terms, self.face[place], side):
+            return False
+        if abs(onward) <= jump * inverse_entry(self.factor.data, self.face_size, place, self.spare):
+            return False
+        self.slopes[place] += copysign(jump, onward)
+        self.sides[place] = side
+        return True
+
+    cdef double solve_face(self) except -1 nogil:
+        """Take Newton's step on the face, dropping each variable that a kink stops on the way."""
+        cdef Py_ssize_t size = self.face_size, crossings = 0, a, j, blocker
+        cdef double length, limit, reached = 0, gain = 0
+        cdef double *slopes = self.slopes
+        cdef double *values = self.values
+        cdef double *direction = self.direction
+        for a in range(size):
+            j = self.face[a]
+            values[a] = self.sides[a] = self.position[j]
+            slopes[a] = self.gradient[j] + copysign(l1_of(&self.terms, j), values[a])
         while True:
             for a in range(size):
                 direction[a] = -slopes[a]
-            solve_factored(factor, size, direction)
+            solve_factored(self.factor.data, size, direction)
             length, blocker = 1, -1
             for a in range(size):
                 if direction[a]:
-                    limit = limit_towards(
-                        &self.terms, self.face[a], self.position[self.face[a]], direction[a]
-                    )
+                    limit = limit_towards(&self.terms, self.face[a], self.sides[a], direction[a])
                     if (limit - values[a]) / direction[a] < length:
                         length = max(0, (limit - values[a]) / direction[a])
                         blocker, reached = a, limit
@@ -158,8 +189,14 @@ cdef class Quadratic:
                 break
             for a in range(size):
                 slopes[a] *= 1 - length
-            values[blocker], slopes[blocker], self.kept_face = reached, 0, False
-            remove_variable(factor, size, blocker, self.spare)
+            values[blocker], self.kept_face = reached, False
+            if reached == 0 and crossings < 2 * size and self.crosses_zero(
+                blocker, (1 - length) * direction[blocker]
+            ):
+                crossings += 1
+            else:
+                slopes[blocker] = 0
+                remove_variable(self.factor.data, size, blocker, self.spare)
             if size > 300 and interrupted():
                 return -1
         memset(direction, 0, 8 * self.size)
