@@ -261,15 +261,19 @@ cdef class Sparse(Design):
         cdef Py_ssize_t *slots = <Py_ssize_t *>(values + room)
         cdef double *line
         cdef double value
+        cdef bint ascends
         for i in range(p.count):
-            values[0], slots[0], used = p.factors[i] * p.constant, p.n_columns, 1
+            used, ascends = 0, True
             for at in range(row_start(&csr, p.rows[i]), row_start(&csr, p.rows[i] + 1)):
                 values[used] = p.factors[i] * entry_at(&csr, at)
                 slots[used] = p.slots[column_at(&csr, at)] if p.columns else column_at(&csr, at)
                 used += slots[used] >= 0
+            values[used], slots[used] = p.factors[i] * p.constant, p.n_columns
             for a in range(used):
+                ascends &= slots[a] < slots[a + 1]
+            for a in range(used + 1):  # only the upper triangle is ever read
                 line, value = gram + slots[a] * step, sign * values[a]
-                for b in range(used):
+                for b in range(a if ascends else 0, used + 1):
                     line[slots[b]] += value * values[b]
 
     cpdef tuple first_unusable(self, double limit):

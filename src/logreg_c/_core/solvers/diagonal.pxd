@@ -11,12 +11,13 @@ from logreg_c._core.threads cimport Part
 cdef class Diagonal:
     cdef Objective objective
     cdef Penalty penalty
-    cdef Buffer means, inverses, unrestrained, extents, steepest, scratch
+    cdef Buffer means, inverses, unrestrained, extents, steepest, shifts, scratch
     cdef LowRank low_rank  # None until steps prove slow
     cdef bint has_low_rank
 
     cdef int build(self, bint centre, bint cautious) except -1 nogil
     cdef void restrain(self, const double *slopes, const double *theta) noexcept nogil
+    cdef void couple_classes(self) noexcept nogil
     cdef int visit(self, Part function, double *vector) noexcept nogil
     cdef void solve(self, double *vector) noexcept nogil
     cdef double squared_norm(self, const double *vector) noexcept nogil

@@ -13,6 +13,7 @@ from logreg_c._core.penalty cimport Terms, is_interior, l2_of
 from logreg_c._core.threads cimport assign, in_parallel, over_range, threads_for
 
 cdef double REACH = 2  # the most that one variable's step should move a score
+cdef double FLATTEST_SHIFT = 100  # how much further than the diagonal says that a shift may go
 
 
 cdef struct Build:
@@ -68,12 +69,76 @@ cdef void restrain_span(
         r.inverses[j] = source[j] if r.slopes[j] or is_interior(&r.terms, j, r.theta[j]) else 0
 
 
+cdef struct Coupling:
+    Terms terms
+    const double *unrestrained
+    const double *inverses  # zero for a variable held at a kink
+    double *shifts
+    Py_ssize_t n_scores
+
+
+cdef void couple_span(
+    void *context, Py_ssize_t start, Py_ssize_t stop, double *sums
+) noexcept nogil:
+    """The inverse curvature that the diagonal misses along a shift of a feature's free classes.
+
+    The loss cannot tell that shift from the opposite one of the held classes, and they often have
+    far less curvature.
+    """
+    cdef Coupling c = (<Coupling *>context)[0]
+    cdef Py_ssize_t feature, j
+    cdef double held, free, ridge
+    for feature in range(start, stop):
+        held = free = ridge = 0
+        for j in range(feature * c.n_scores, (feature + 1) * c.n_scores):
+            if c.inverses[j]:
+                free += 1 / c.inverses[j]
+                ridge += l2_of(&c.terms, j)
+            else:
+                held += 1 / c.unrestrained[j]
+        c.shifts[feature] = 0
+        if held and held + ridge < free:
+            c.shifts[feature] = min(1 / (held + ridge) - 1 / free, FLATTEST_SHIFT / free)
+
+
 cdef struct Solve:
     const double *means
     const double *inverses
+    const double *shifts  # or null
     double *vector
     double *scratch
-    Py_ssize_t size, run
+    Py_ssize_t size, run, n_scores
+
+
+cdef inline double free_sum(const Solve *s, Py_ssize_t feature) noexcept nogil:
+    """Of the centred vector, over the feature's free classes."""
+    cdef Py_ssize_t first = feature * s.n_scores, k
+    cdef double total = 0
+    for k in range(s.n_scores):
+        if s.inverses[first + k]:
+            total += s.vector[first + k] - s.means[first + k] * s.scratch[k]
+    return total
+
+
+cdef void add_shifts(const Solve *s, Py_ssize_t start, Py_ssize_t stop) noexcept nogil:
+    """To the vector, before the inverses scale it."""
+    cdef Py_ssize_t feature, j
+    cdef double shift
+    for feature in range(start // s.n_scores, stop // s.n_scores):
+        if s.shifts[feature]:
+            shift = s.shifts[feature] * free_sum(s, feature)
+            for j in range(feature * s.n_scores, (feature + 1) * s.n_scores):
+                if s.inverses[j]:
+                    s.vector[j] += shift / s.inverses[j]
+
+
+cdef double norm_of_shifts(const Solve *s, Py_ssize_t start, Py_ssize_t stop) noexcept nogil:
+    cdef Py_ssize_t feature
+    cdef double total = 0
+    for feature in range(start // s.n_scores, stop // s.n_scores):
+        if s.shifts[feature]:
+            total += s.shifts[feature] * free_sum(s, feature) ** 2
+    return total
 
 
 cdef void solve_part(void *context, int part, int parts) noexcept nogil:
@@ -85,6 +150,8 @@ cdef void solve_part(void *context, int part, int parts) noexcept nogil:
         pulls[i] = 0
     for number in range(runs * part // parts, runs * (part + 1) // parts):
         first = number * s.run
+        if s.shifts:
+            add_shifts(&s, first, min(first + s.run, s.size))
         for i in range(min(s.run, s.size - first)):
             s.vector[first + i] -= s.means[first + i] * intercepts[i]
             s.vector[first + i] *= s.inverses[first + i]
@@ -98,6 +165,8 @@ cdef void norm_part(void *context, int part, int parts) noexcept nogil:
     cdef double centred
     for number in range(runs * part // parts, runs * (part + 1) // parts):
         first = number * s.run
+        if s.shifts:
+            squares[0] += norm_of_shifts(&s, first, min(first + s.run, s.size))
         for i in range(min(s.run, s.size - first)):
             centred = s.vector[first + i] - s.means[first + i] * s.scratch[i]
             squares[i] += centred * centred * s.inverses[first + i]
@@ -111,7 +180,7 @@ cdef inline Py_ssize_t run_of(Py_ssize_t n_scores) noexcept nogil:
 @cython.final
 cdef class Diagonal:
     def __init__(self, Objective objective, Penalty penalty):
-        self.objective, self.penalty = objective, penalty
+        self.objective, self.penalty, self.shifts = objective, penalty, new_buffer()
         self.extents, self.steepest, self.unrestrained = new_buffer(), new_buffer(), new_buffer()
         self.means, self.inverses, self.scratch = new_buffer(), new_buffer(), new_buffer()
 
@@ -148,6 +217,8 @@ cdef class Diagonal:
             self.low_rank.build(job.inverses)
         if cautious or not self.penalty.is_smooth():
             assign(1, job.inverses, self.unrestrained.resize(size), size)
+        if n_scores > 1 and not self.penalty.is_smooth():
+            self.shifts.zeroed(job.n_features)
         return 0
 
     cdef void restrain(self, const double *slopes, const double *theta) noexcept nogil:
@@ -162,12 +233,22 @@ cdef class Diagonal:
         )
         if job.extents or theta:
             over_range(restrain_span, &job, self.objective.size - self.objective.n_scores, 6)
+        if theta and self.objective.n_scores > 1:
+            self.couple_classes()
+
+    cdef void couple_classes(self) noexcept nogil:
+        cdef Coupling job = Coupling(
+            self.penalty.terms, self.unrestrained.data, self.inverses.data, self.shifts.data,
+            self.objective.n_scores,
+        )
+        over_range(couple_span, &job, self.objective.n_features, 8 * job.n_scores)
 
     cdef int visit(self, Part function, double *vector) noexcept nogil:
         """Returns the number of sums that the parts leave in `scratch`, after one run."""
         cdef Py_ssize_t n_scores = self.objective.n_scores, size = self.objective.size - n_scores, i
         cdef Solve job = Solve(
-            self.means.data, self.inverses.data, vector, self.scratch.data, size, run_of(n_scores)
+            self.means.data, self.inverses.data, self.shifts.data, vector, self.scratch.data, size,
+            run_of(n_scores), n_scores,
         )
         cdef int parts = <int>min(threads_for(4. * size), self.scratch.size // job.run - 1)
         for i in range(job.run):

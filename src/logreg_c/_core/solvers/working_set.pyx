@@ -15,6 +15,11 @@ from logreg_c._core.threads cimport over_range
 cdef double MOST_COPIED = 2. ** 25  # dense values
 
 
+cdef double step_work(Objective objective) noexcept:
+    """A pass, and the many times that a step under L1 reads vectors of the model's size."""
+    return objective.pass_work + 50. * objective.size
+
+
 cdef struct Ranking:
     Terms terms
     const double *theta
@@ -141,7 +146,7 @@ cdef class WorkingSet(Minimiser):
         features = np.flatnonzero(self.included)
         self.features, self.inner = features, None
         objective = Objective(self.objective.rows.restricted(features), self.objective.constant)
-        if objective.pass_work > 0.7 * self.objective.pass_work:
+        if step_work(objective) > 0.7 * step_work(self.objective):
             return False
         self.inner = Minimiser(
             objective, self.penalty.restricted(features), self.name, self.lessons
