@@ -175,12 +175,12 @@ cdef class Problem:
         else:
             self.begin(start, solver, max_iter)
             monitor.curve.append(self.point.value)
-        cdef Goal goal = Goal(min(tol / 100, 0.1), 10 * tol, self.null_loss, False)
+        cdef Goal goal = Goal(min(tol / 100, 0.1), 10 * tol, self.null_loss, False, 0)
         if (
             not resumes and tol <= 1e-4 and solver != "gd"
             and self.objective.pass_work <= SMALL_PASS
         ):
-            goal.gap = min(goal.gap, 1e-17)
+            goal.enough, goal.gap = goal.gap, min(goal.gap, 1e-17)
         cdef int status = self.minimiser.minimise(self.point, not resumes, goal, monitor)
         if status == CONVERGED and self.may_be_masked(monitor, start):
             status = self.pass_walls(goal, monitor)
@@ -204,7 +204,7 @@ cdef class Problem:
     cdef int pass_walls(self, Goal goal, Monitor monitor) except -1:
         """Go on to rounding error, since a wall hides the way until little else is left."""
         cdef double confirmed = self.point.value * (1 - goal.gap)
-        goal.gap = min(goal.gap, 1e-20)
+        goal.enough, goal.gap = 0, min(goal.gap, 1e-20)
         cdef int status = self.minimiser.minimise(self.point, True, goal, monitor)
         if status == CONVERGED or (status == STALLED and self.point.value >= confirmed):
             monitor.columns = self.masked(DBL_EPSILON)
@@ -240,7 +240,7 @@ cdef class Problem:
             self.point.evaluate(self.objective, held)
         self.check_magnitudes()
         (<Minimiser>Minimiser(self.objective, held, "auto", Lessons())).minimise(
-            self.point, True, Goal(1e-14, 1e-7, self.null_loss, False), Monitor()
+            self.point, True, Goal(1e-14, 1e-7, self.null_loss, False, 0), Monitor()
         )
         self.penalty.terms.l1 = 0
         for j in range(size):

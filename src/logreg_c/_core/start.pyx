@@ -81,6 +81,8 @@ cdef Py_ssize_t sample_stride(Objective objective) noexcept:
     cdef double stride = max(
         rows.n_weighted / (12 * variables), min(rows.n_weighted / (5 * variables), 8)
     )
+    if rows.design.is_sparse:  # most columns are in few of its rows
+        stride = rows.n_weighted / (40 * variables)
     stride = min(stride, rows.n_weighted / 2000, 32)
     return <Py_ssize_t>stride if stride >= 4 else 0
 
@@ -125,6 +127,6 @@ cdef int fit_sample(
     )
     damped.terms.l1, damped.terms.l2 = penalty.terms.l1, 1
     # The sample's own error is about size / rows, so more accuracy would be wasted.
-    cdef Goal goal = Goal(0.5 * sample.size / sample.rows.n_weighted, 1, 1e300, True)
+    cdef Goal goal = Goal(0.5 * sample.size / sample.rows.n_weighted, 1, 1e300, True, 0)
     cdef Minimiser minimiser = Minimiser(sample, damped, "auto", lessons)
     return minimiser.minimise(point, False, goal, Monitor(30))

@@ -61,7 +61,8 @@ cdef class Minimiser:
         if self.solver is None:
             self.solver = self.first_solver()
         while (status := self.solver.run(point, goal, monitor)) == OUTGROWN:
-            self.solver = self.next_solver()
+            groups, self.solver = self.solver.groups, self.next_solver()
+            self.solver.groups = groups
         if isinstance(self.solver, Lbfgs):
             monitor.solver = "newton-cholesky" if (<Lbfgs>self.solver).exact else "lbfgs"
         else:

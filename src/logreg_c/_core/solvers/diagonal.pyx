@@ -258,6 +258,7 @@ cdef class Diagonal:
 
     cdef void solve(self, double *vector) noexcept nogil:
         cdef Py_ssize_t n_scores = self.objective.n_scores, size = self.objective.size - n_scores, i
+        self.find_group_shifts(vector)
         cdef Py_ssize_t count = self.visit(solve_part, vector)
         for i in range(n_scores):
             vector[size + i] *= self.inverses.data[size + i]
@@ -265,10 +266,19 @@ cdef class Diagonal:
             vector[size + i % n_scores] -= self.scratch.data[run_of(n_scores) + i]
         if self.has_low_rank:
             self.low_rank.correct(vector, self.inverses.data, self.means.data)
+        if self.groups is not None:
+            self.groups.add_shifts(vector, self.inverses.data)
+
+    cdef double find_group_shifts(self, const double *vector) noexcept nogil:
+        if self.groups is None:
+            return 0
+        return self.groups.find_shifts(
+            vector, self.inverses.data, self.unrestrained.data, self.means.data
+        )
 
     cdef double squared_norm(self, const double *vector) noexcept nogil:
         cdef Py_ssize_t n_scores = self.objective.n_scores, size = self.objective.size - n_scores, i
-        cdef double total = 0
+        cdef double total = self.find_group_shifts(vector)
         for i in range(self.visit(norm_part, <double *>vector)):
             total += self.scratch.data[run_of(n_scores) + i]
         for i in range(size, size + n_scores):

@@ -5,6 +5,7 @@ from logreg_c._core.solvers.preconditioner cimport Preconditioner
 
 cdef class Lbfgs(Solver):
     cdef Preconditioner preconditioner
+    cdef bint has_looked_for_groups
     cdef Level level
     cdef bint exact, smooth, has_overshot, may_try_coordinates
     cdef double scale
@@ -14,3 +15,5 @@ cdef class Lbfgs(Solver):
     cdef bint deserves_next_level(self) noexcept nogil
     cdef bint deserves_coordinates(self) noexcept nogil
     cdef bint deserves_low_rank(self) noexcept nogil
+    cdef bint deserves_groups(self) noexcept nogil
+    cdef int look_for_groups(self) except -1

@@ -16,6 +16,7 @@ from logreg_c._core.solvers.costs cimport (
 )
 from logreg_c._core.solvers.heavy_rows cimport HeavyRows
 from logreg_c._core.solvers.loop cimport BLIND, Trust
+from logreg_c._core.solvers.one_hot cimport OneHotGroups
 from logreg_c._core.solvers.progress cimport contraction
 from logreg_c._core.threads cimport dot, interrupted, over_range
 
@@ -225,7 +226,27 @@ cdef class Lbfgs(Solver):
             return self.decrement
         return max(self.decrement, self.preconditioner.squared_norm(self.find_slopes()))
 
+    cdef bint deserves_groups(self) noexcept nogil:
+        """The search for one-hot groups may take a pass. Their shifts need a free intercept."""
+        return (
+            not self.has_looked_for_groups and self.level == DIAGONAL
+            and has_cheap_columns(self.objective) and self.objective.constant == 1
+            and self.penalty.terms.l2_factors[self.size - 1] == 0
+            and self.penalty.terms.l1_factors[self.size - 1] == 0
+            and self.progress.steps >= 4 and self.steps_left() > 10
+        )
+
+    cdef int look_for_groups(self) except -1:
+        cdef OneHotGroups groups = OneHotGroups(self.objective, self.penalty)
+        self.has_looked_for_groups = True
+        if groups.count:
+            self.groups = self.preconditioner.diagonal.groups = groups
+        return 0
+
     cdef int learn(self) except -1 nogil:
+        if self.deserves_groups():
+            with gil:
+                self.look_for_groups()
         self.has_overshot |= self.length < 0.1 and self.progress.steps > 1
         if not self.smooth and self.length < 1e-3:  # kinks have bent the step beyond use
             self.secants.count = 0

@@ -72,10 +72,10 @@ cdef double between(End near, End far, double noise, int run) noexcept nogil:
 
 
 cdef int search_line(
-    Objective objective, Penalty penalty, Point point, const double[::1] step, Point trial,
-    Search *search
+    Objective objective, Penalty penalty, OneHotGroups groups, Point point, const double[::1] step,
+    Point trial, Search *search
 ) except -1 nogil:
-    """Leaves the result in `trial`."""
+    """Leaves the result in `trial`. `groups` may be None."""
     cdef Line line = Line(
         penalty.terms, &point.theta[0], &step[0], NULL, &trial.theta[0],
         min(search.first, search.longest), penalty.is_smooth(), search.stops_at_kinks,
@@ -91,6 +91,8 @@ cdef int search_line(
             line.length = near.length
         over_range(place_trial, &line, step.shape[0], 3)
         if search.balances:
+            if groups is not None:
+                groups.balance(line.trial)
             penalty.balance_classes(line.trial)
         slope = slope_by(&line, point.gradient)
         if not slope * line.length < 1e-4 * noise:  # kinks bent the step uphill

@@ -6,6 +6,7 @@ from logreg_c._core.penalty cimport Penalty
 from logreg_c._core.point cimport Point
 from logreg_c._core.solvers.costs cimport Sampling
 from logreg_c._core.solvers.monitor cimport Monitor, Status
+from logreg_c._core.solvers.one_hot cimport OneHotGroups
 from logreg_c._core.solvers.progress cimport Goal, Progress
 from logreg_c._core.solvers.secants cimport Secants
 
@@ -42,6 +43,7 @@ cdef class Solver:
     cdef bint sampled  # the model couples all variables, but from a sample of the rows
     cdef bint may_separate
     cdef Secants secants
+    cdef OneHotGroups groups  # None unless the method has found some
     cdef Buffer slopes
     cdef double n_free
     cdef double decrement, length

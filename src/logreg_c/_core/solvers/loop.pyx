@@ -20,6 +20,7 @@ cdef double FRESH = 2.5
 cdef double SETTLED = 0.3
 # Where two columns differ by one part in ten million, a diagonal sees this share of what is left.
 BLIND = 1e-14
+cdef Py_ssize_t MOST_POLISHING = 500  # steps, after which a run settles for what was promised
 
 
 cdef struct Slopes:
@@ -110,6 +111,8 @@ cdef class Solver:
         while True:
             if interrupted():
                 return -1
+            if self.progress.steps == MOST_POLISHING:
+                self.goal.gap = max(self.goal.gap, self.goal.enough)
             # Near the end, see first whether the old model is enough to stop.
             far = self.progress.margin_change > SETTLED
             if not self.built or (far and not self.proposes_cheaply and self.rebuild_is_due()):
@@ -324,7 +327,9 @@ cdef class Solver:
         # The objective cannot fall below zero, so a crude model that promises far more is wrong.
         if not self.trust.steady and self.decrement > 2 * self.point.value:
             search.first = 2 * self.point.value / self.decrement
-        search_line(self.objective, self.penalty, self.point, self.step, self.trial, &search)
+        search_line(
+            self.objective, self.penalty, self.groups, self.point, self.step, self.trial, &search
+        )
         # A huge move that gains little is along rows that the sample missed. It would hide a wall
         # or a separation, so it is not taken.
         if self.sampled and search.margin_change > 20 and (

@@ -6,6 +6,7 @@ cdef struct Goal:
     double gap, probability
     double baseline  # the objective of the model without features
     bint rough  # only a start for something else, so nothing need be confirmed
+    double enough  # a wider gap to settle for if `gap` proves slow, or 0
 
 # The latest steps, in rings. A decrement is minus the slope along a proposed step.
 cdef struct Progress:

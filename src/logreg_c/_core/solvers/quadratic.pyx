@@ -19,6 +19,8 @@ from logreg_c._core.penalty cimport is_interior, l1_change, l1_of, limit_towards
 from logreg_c._core.solvers.symmetric cimport add_product
 from logreg_c._core.threads cimport interrupted
 
+cdef double UNBOUNDED = 1e50  # a gain that shows a slope with no curvature, as a sample can leave
+
 
 @cython.final
 cdef class Quadratic:
@@ -65,7 +67,7 @@ cdef class Quadratic:
                 self.kept_face &= not self.face_changed
                 if attempt and sweep == 0 and (not self.face_changed or gain <= 1e-14 * total):
                     return 0
-                if rough and gain <= 1e-3 * total:
+                if (rough and gain <= 1e-3 * total) or total > UNBOUNDED:
                     self.kept_face = False
                     return 0
                 if not self.face_changed:
@@ -152,7 +154,8 @@ cdef class Quadratic:
 
         Along a flat direction most would, and dropping each would leave one to try in each round.
         """
-        cdef double side = copysign(DBL_MIN, onward), jump = 2 * l1_of(&self.terms, self.face[place])
+        cdef double side = copysign(DBL_MIN, onward)
+        cdef double jump = 2 * l1_of(&self.terms, self.face[place])
         if not is_interior(&self.terms, self.face[place], side):
             return False
         if abs(onward) <= jump * inverse_entry(self.factor.data, self.face_size, place, self.spare):

@@ -57,7 +57,7 @@ cdef class RowSpace(Minimiser):
         if self.inner is None:
             self.reduce()
         self.inner.penalty.terms.l2 = self.penalty.terms.l2
-        cdef Goal tighter = Goal(goal.gap * 1e-6, goal.probability, goal.baseline, False)
+        cdef Goal tighter = Goal(goal.gap * 1e-6, goal.probability, goal.baseline, False, 0)
         cdef int status = self.inner.minimise(self.inner_point, False, tighter, monitor)
         self.expand(point)
         with nogil:

@@ -65,7 +65,7 @@ cdef class WorkingSet(Minimiser):
 
     cdef int minimise(self, Point point, bint evaluated, Goal goal, Monitor monitor) except -1:
         """If the point is not `evaluated`, its gradient must be from nearby: it only ranks."""
-        cdef Goal rough = Goal(1e-3, 1, goal.baseline, True)
+        cdef Goal rough = Goal(1e-3, 1, goal.baseline, True, 0)
         cdef int status, rounds = 0
         if self.abandoned:
             return Minimiser.minimise(self, point, evaluated, goal, monitor)
