@@ -41,6 +41,8 @@ cdef class Minimiser:
                 return ProximalNewton(self.objective, self.penalty, self.lessons, False)
             self.tried_coordinates = self.lessons.needs_coordinates = True
             passes = min(max(lbfgs.steps_left(), 200), 500)
+            if self.objective.n_scores > 1:  # its sweeps are slow, and L-BFGS ends as well
+                passes = 80
             return CoordinateNewton(
                 self.objective, self.penalty, self.lessons, passes * self.objective.pass_work
             )
