@@ -18,7 +18,7 @@ cdef class Diagonal:
     cdef OneHotGroups groups  # or None
 
     cdef int build(self, bint centre, bint cautious) except -1 nogil
-    cdef void restrain(self, const double *slopes, const double *theta) noexcept nogil
+    cdef int restrain(self, const double *slopes, const double *theta) except -1 nogil
     cdef void couple_classes(self) noexcept nogil
     cdef int visit(self, Part function, double *vector) noexcept nogil
     cdef void solve(self, double *vector) noexcept nogil

@@ -190,7 +190,9 @@ cdef class Diagonal:
         cdef double curvature
         if self.low_rank is not None:
             with gil:
-                self.low_rank.choose(self.inverses.data)
+                self.low_rank.choose(
+                    self.inverses.data if self.penalty.is_smooth() else self.unrestrained.data
+                )
             self.has_low_rank = self.low_rank.design is not None
         cdef Build job = Build(
             self.penalty.terms, self.objective.moments(cautious), NULL, self.means.resize(size),
@@ -221,7 +223,7 @@ cdef class Diagonal:
             self.shifts.zeroed(job.n_features)
         return 0
 
-    cdef void restrain(self, const double *slopes, const double *theta) noexcept nogil:
+    cdef int restrain(self, const double *slopes, const double *theta) except -1 nogil:
         """Limit each variable's step, for these slopes and those just before.
 
         A rare column whose rows are all far from the boundary can have a slope but no curvature,
@@ -233,8 +235,11 @@ cdef class Diagonal:
         )
         if job.extents or theta:
             over_range(restrain_span, &job, self.objective.size - self.objective.n_scores, 6)
-        if theta and self.objective.n_scores > 1:
+        if theta and self.has_low_rank:
+            self.low_rank.build(self.inverses.data)
+        elif theta and self.objective.n_scores > 1:
             self.couple_classes()
+        return 0
 
     cdef void couple_classes(self) noexcept nogil:
         cdef Coupling job = Coupling(

@@ -120,13 +120,13 @@ cdef class Lbfgs(Solver):
 
     cdef bint deserves_low_rank(self) noexcept nogil:
         if not (
-            self.smooth and self.level == DIAGONAL and self.preconditioner.diagonal.low_rank is None
+            self.level == DIAGONAL and self.preconditioner.diagonal.low_rank is None
             and self.objective.rows.data.cache != NULL and self.objective.rows.stride == 1
         ):
             return False
         if self.objective.rows.design.is_sparse:
             return (
-                has_cheap_columns(self.objective) and self.progress.steps >= 8
+                self.smooth and has_cheap_columns(self.objective) and self.progress.steps >= 8
                 and self.steps_left() > 40
             )
         return (
@@ -165,7 +165,7 @@ cdef class Lbfgs(Solver):
             self.level = BLOCKS if self.level == DIAGONAL else COUPLED
         elif self.built and self.sample_is_too_small(self.work_of(COUPLED)):
             self.sampling.growth *= 4
-        elif self.deserves_low_rank():
+        if self.deserves_low_rank():
             with gil:
                 kind = HeavyRows if self.objective.rows.design.is_sparse else CommonFactors
                 self.preconditioner.diagonal.low_rank = kind(self.objective)
