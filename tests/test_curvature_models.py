@@ -177,3 +177,10 @@ def test_a_matrix_for_each_class_gets_past_huge_rows_of_several_classes():
     X, y = make_data(6, 600, 100, 54, 2)
     X[::133, 0] = 1e8
     assert_promise(LogisticRegression().fit(X, y), X, y)
+
+
+def test_common_factors_do_not_slow_a_lasso_of_many_classes():
+    rng = np.random.default_rng(0)
+    X = rng.standard_normal((2000, 600))
+    X += rng.standard_normal((2000, 6)) @ rng.standard_normal((6, 600))
+    assert steps_to_keep_the_promise(X, labels_for(rng, X, 5), C=0.05, l1_ratio=1) < 100

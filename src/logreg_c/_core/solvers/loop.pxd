@@ -77,9 +77,11 @@ cdef class Solver:
     cdef bint is_slow(self) noexcept nogil
     cdef double gap_allowed(self) noexcept nogil
     cdef double share_of_gap(self, double share) noexcept nogil
+    cdef double gap_of_a_row(self, double share) noexcept nogil
     cdef double one_row_gap(self) noexcept nogil
     cdef double one_row_decrement(self) noexcept nogil
     cdef Verdict judge(self) noexcept nogil
+    cdef bint may_hide_a_flat_direction(self, double gap, double plain) noexcept nogil
     cdef bint may_hide_a_moving_row(self) noexcept nogil
     cdef int give_up(self) noexcept nogil
     cdef bint finds_separation(self) except -1

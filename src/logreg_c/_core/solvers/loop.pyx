@@ -236,11 +236,13 @@ cdef class Solver:
         cdef double allowed = self.gap_allowed(), value = self.point.value
         return max(allowed * share, min(allowed, 1e-20 * value), 1e-27 * value)
 
-    cdef double one_row_gap(self) noexcept nogil:
-        """Within this gap, by Pinsker's inequality, not even the lightest row is too far off."""
-        cdef double share = self.objective.rows.lightest * self.objective.unit
+    cdef double gap_of_a_row(self, double share) noexcept nogil:
+        """Within it, by Pinsker's inequality, no row with this share of weight is too far off."""
         cdef double rounding = min(self.gap_allowed(), 2e-16 * self.point.value)
         return max(2 * self.goal.probability ** 2 * share, rounding)
+
+    cdef double one_row_gap(self) noexcept nogil:
+        return self.gap_of_a_row(self.objective.rows.lightest * self.objective.unit)
 
     cdef double one_row_decrement(self) noexcept nogil:
         return self.one_row_gap() / (3 if self.trust.steady else 20)
@@ -275,13 +277,22 @@ cdef class Solver:
         if small and (self.trust.sees_collinearity or plain <= self.share_of_gap(BLIND)):
             return UNCONFIRMED if self.may_hide_a_moving_row() else CONFIRMED
         cdef Gaps gaps = self.penalty.gaps(&self.point.theta[0], &self.point.gradient[0])
-        if gaps.by_ridge <= allowed:
+        if gaps.by_ridge <= allowed and not self.may_hide_a_flat_direction(gaps.by_ridge, plain):
             return CONFIRMED
         # Two rare columns that nearly coincide move few rows, and those far for a tiny gap.
         if small and gaps.by_lasso <= min(allowed / 3, 10 * self.one_row_gap()):
             if plain <= self.one_row_decrement():
                 return CONFIRMED
         return UNCONFIRMED if self.drift <= FRESH else NEEDS_FRESH_MODEL
+
+    cdef bint may_hide_a_flat_direction(self, double gap, double plain) noexcept nogil:
+        """A shift of a category's levels may move just the few rows that have none of them.
+
+        Steps from a diagonal barely stir it, so the gap must be near what one such row would make.
+        Its curvature is mostly the ridge's, so that row's own weight does not matter.
+        """
+        cdef double row_gap = self.gap_of_a_row(1 / self.objective.rows.n_weighted)
+        return not self.trust.sees_collinearity and gap > 10 * row_gap and plain > row_gap / 200
 
     cdef bint may_hide_a_moving_row(self) noexcept nogil:
         """Separated and huge rows lose curvature as they go, so an old model moves them less."""
