@@ -49,6 +49,19 @@ def test_a_column_in_any_units_is_fitted_or_named(store, n_classes, scale, optio
     assert_allclose(model.predict_proba(extreme), expected.predict_proba(X), atol=2e-3)
 
 
+@stores
+@pytest.mark.parametrize("n_classes", [2, 3])
+@pytest.mark.parametrize("l1_ratio", [0, 0.5, 1])
+@pytest.mark.parametrize("solver", ["auto", "lbfgs", "gd"])
+def test_the_largest_penalty_factor_leaves_a_column_out(solver, l1_ratio, n_classes, store):
+    X, y = make_data(n_classes=n_classes)
+    options = {"C": 1e-4, "l1_ratio": l1_ratio, "solver": solver}
+    factor = [np.finfo(float).max, 1e-4, 1e-4, 1e-4, 1e-4]
+    model = LogisticRegression(**options, penalty_factor=factor).fit(store(X), y)
+    expected = LogisticRegression(l1_ratio=l1_ratio).fit(X[:, 1:], y)
+    assert_allclose(model.predict_proba(X), expected.predict_proba(X[:, 1:]), atol=2e-3)
+
+
 @pytest.mark.parametrize("route", [by_path, by_cv])
 @pytest.mark.parametrize("scale", SCALES)
 @pytest.mark.parametrize("columns", [[0], [0, 1, 2, 3, 4]], ids=["one", "all"])

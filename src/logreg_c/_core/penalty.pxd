@@ -32,12 +32,13 @@ cdef class Penalty:
     cdef Penalty restricted(self, const Py_ssize_t[::1] features)
 
 
+# The largest float is a likely factor for a feature to be left out. An overflow would make NaNs.
 cdef inline double l1_of(const Terms *t, Py_ssize_t j) noexcept nogil:
-    return t.l1 * t.l1_factors[j]
+    return min(t.l1 * t.l1_factors[j], 1e306)
 
 
 cdef inline double l2_of(const Terms *t, Py_ssize_t j) noexcept nogil:
-    return t.l2 * t.l2_factors[j]
+    return min(t.l2 * t.l2_factors[j], 1e306)
 
 
 cdef inline double lower_of(const Terms *t, Py_ssize_t j) noexcept nogil:
