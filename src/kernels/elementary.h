@@ -8,16 +8,17 @@ INLINE vec exp_nonpositive(vec argument) {
     vec x = larger(splat(-746), argument);
     vec shifted = x * 1.44269504088896340736 + ROUNDER, k = shifted - ROUNDER;
     vec r = (x - k * LN2_HIGH) - k * LN2_LOW, r2 = r * r, r4 = r2 * r2;
-    vec low = (1 / 2. + r * (1 / 6.)) + r2 * (1 / 24. + r * (1 / 120.));
-    vec middle = (1 / 720. + r * (1 / 5040.)) + r2 * (1 / 40320. + r * (1 / 362880.));
-    vec high = (1 / 3628800. + r * (1 / 39916800.)) + r2 * (1 / 479001600. + r * (1 / 6227020800.));
-    vec series = 1 + (r + r2 * (low + r4 * (middle + r4 * high)));
+    /* Taylor's series, economised to degree 11 with Chebyshev polynomials. It errs by under 2e-17. */
+    vec low = (0.5000000000000001 + r * 0.1666666666666667) + r2 * (0.04166666666662403 + r * 0.008333333333326119);
+    vec middle = (0.0013888888917260632 + r * 0.0001984126987487566) + r2 * (2.4801521223491958e-05 + r * 2.7557255330683724e-06);
+    vec high = 2.762012275502573e-07 + r * 2.5105245845597674e-08;
+    vec rest = r + r2 * (low + r4 * (middle + r4 * high));
 #if LANES == 8
-    return _mm512_maskz_scalef_pd(~BELOW(argument, -745.2), series, k);
+    return _mm512_maskz_scalef_pd(~BELOW(argument, -745.2), 1 + rest, k);
 #else
     /* Scaling in two steps lets the result be subnormal. A plain zero is much quicker to reach. */
-    vec power = from_bits((to_bits(shifted) + (1023 + 64)) << 52);
-    return WHERE(BELOW(argument, -745.2), splat(0), series * power) * 0x1p-64;
+    vec power = WHERE(BELOW(argument, -745.2), splat(0), from_bits((to_bits(shifted) + (1023 + 64)) << 52));
+    return (power + power * rest) * 0x1p-64;
 #endif
 }
 

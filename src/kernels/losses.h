@@ -68,10 +68,10 @@ static void binary_loss(const lrc_block *block) {
 INLINE void sigmoid_rows(const double *scores, int logs, double *positive, double *negative, ptrdiff_t at,
                          ptrdiff_t n) {
     vec z = load(scores + at, n), e = exp_nonpositive(-magnitude(z));
-    vec likelier = logs ? -log1p_nonnegative(e) : 1 / (1 + e);
-    vec other = logs ? likelier - magnitude(z) : e / (1 + e);
-    store(positive + at, WHERE(ABOVE(z, 0), likelier, other), n);
-    if (negative) store(negative + at, WHERE(ABOVE(z, 0), other, likelier), n);
+    vec likelier = splat(logs ? 0 : 1), other = logs ? -magnitude(z) : e, total = logs ? log1p_nonnegative(e) : 1 + e;
+    vec for_1 = WHERE(ABOVE(z, 0), likelier, other), for_0 = WHERE(ABOVE(z, 0), other, likelier);
+    store(positive + at, logs ? for_1 - total : for_1 / total, n);
+    if (negative) store(negative + at, logs ? for_0 - total : for_0 / total, n);
 }
 
 static void sigmoid(const double *z, ptrdiff_t count, int logs, double *positive, double *negative) {

@@ -29,6 +29,8 @@ typedef float single_vec __attribute__((vector_size(8 * LANES)));
 typedef uint64_t bits __attribute__((vector_size(8 * LANES)));
 #if LANES == 8
 #define WHERE(condition, a, b) ((vec)_mm512_mask_blend_pd(condition, b, a))
+#elif LANES == 4
+#define WHERE(condition, a, b) ((vec)_mm256_blendv_pd(b, a, (vec)(condition)))
 #else
 #define WHERE(condition, a, b) blend((bits)(condition), a, b)
 INLINE vec blend(bits mask, vec a, vec b) { return (vec)((mask & (bits)a) | (~mask & (bits)b)); }
