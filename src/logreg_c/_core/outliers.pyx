@@ -4,9 +4,8 @@ Such a row is a wall: it holds two classes' coefficients together, with a curvat
 rounding loses the direction in which they could move as one. A solver then sees nothing to gain.
 """
 
-import numpy as np
-
 from libc.float cimport DBL_EPSILON
+from libc.math cimport fabs
 
 from logreg_c._core.memory cimport zeros
 from logreg_c._core.penalty cimport l2_of, violation
@@ -45,6 +44,16 @@ cdef list outlying_features(Objective objective, double times):
     cdef double[::1] extents = zeros(objective.n_features + 1)
     with nogil:
         objective.find_extents(&extents[0])
-    usual = np.abs(objective.rows.typical_rows(9)).reshape(9, -1)
-    votes = np.sign(np.asarray(extents) - times * usual) * (usual > 0)
-    return np.flatnonzero(votes.sum(axis=0) > 0).tolist()
+    cdef double[::1] usual = objective.rows.typical_rows(9)
+    cdef Py_ssize_t feature, row
+    cdef double bar
+    cdef int votes
+    features = []
+    for feature in range(objective.n_features):
+        votes = 0
+        for row in range(9):
+            bar = times * fabs(usual[row * extents.shape[0] + feature])
+            votes += (extents[feature] > bar > 0) - (extents[feature] < bar)
+        if votes > 0:
+            features.append(feature)
+    return features
