@@ -4,6 +4,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 # Options for pytest, as in: make test ARGS="-k sparse"
 ARGS ?=
+TEST_EXTRA := test
 
 SOURCES := setup.py $(shell find src -type f) $(wildcard logreg_c/include/* logreg_c/*.pxd)
 CYTHON_SOURCES := $(filter %.pyx %.pxd %.pxi,$(SOURCES))
@@ -11,15 +12,20 @@ BENCHMARKS := $(filter-out benchmarks/_%,$(sort $(wildcard benchmarks/*.py)))
 SANITIZED := build/sanitize
 SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=undefined
 
-.PHONY: demo test lint bench sanitize build clean
+.PHONY: demo test test-interop lint bench sanitize build clean
 # Set-up steps share one environment, and benchmarks need the machine to themselves.
 .NOTPARALLEL:
 
 demo: build $(VENV)/has-plot $(VENV)/has-stats
 	$(BIN)/python examples/demo.py build/demo
 
-test: build $(VENV)/has-test $(VENV)/has-test-interop
+test: build $(VENV)/has-$(TEST_EXTRA)
 	$(BIN)/pytest $(ARGS)
+
+# In an environment of its own, because it holds scikit-learn back.
+test-interop:
+	$(MAKE) test VENV=$(VENV)-interop TEST_EXTRA=test-interop \
+		ARGS="$(patsubst %,tests/test_%.py,export_sklearn sklearn cv docs) $(ARGS)"
 
 lint: $(VENV)/has-lint
 	$(BIN)/ruff check .

@@ -44,7 +44,7 @@ def extension(path: Path) -> Extension:
         [source.as_posix() for source in sources],
         depends=[header.as_posix() for header in headers],
         include_dirs=[KERNELS.as_posix(), "logreg_c/include"],
-        define_macros=[("Py_LIMITED_API", "0x030B0000")],
+        define_macros=[("Py_LIMITED_API", "0x030E0000")],
         extra_compile_args=compile_args,
         extra_link_args=link_args,
         py_limited_api=True,
@@ -58,5 +58,5 @@ setup(
         include_path=[SOURCE.as_posix(), "."],
         compiler_directives=DIRECTIVES,
     ),
-    options={"bdist_wheel": {"py_limited_api": "cp311"}, "build_ext": {"parallel": os.cpu_count()}},
+    options={"bdist_wheel": {"py_limited_api": "cp314"}, "build_ext": {"parallel": os.cpu_count()}},
 )

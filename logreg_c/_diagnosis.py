@@ -20,7 +20,7 @@ class Shortfall(NamedTuple):
     C: float
 
     @classmethod
-    def of(cls, result: Result, C: float) -> "Shortfall":
+    def of(cls, result: Result, C: float) -> Shortfall:
         return cls(result.status, result.solver, result.n_iter, result.columns, C)
 
 

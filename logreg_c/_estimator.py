@@ -209,5 +209,5 @@ class LogisticRegression(StreamingClassifier):
     def _last_fit(self) -> tuple[Floats, Floats] | None:
         try:
             return self._coefficients()
-        except (ValueError, TypeError):  # Not fitted, or edited beyond use: a start is only a hint.
+        except ValueError, TypeError:  # Not fitted, or edited beyond use: a start is only a hint.
             return None

@@ -70,7 +70,7 @@ class TrainingSet:
             self.features.design()  # Checks the structure, before SciPy walks it.
             self.features.matrix = without_repeats(self.features.matrix)
 
-    def __enter__(self) -> "TrainingSet":
+    def __enter__(self) -> TrainingSet:
         return self
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:

@@ -26,8 +26,9 @@ y = y.astype(np.int32)
 
 
 def has_shared_libpython():
-    directory, name = sysconfig.get_config_vars("LIBDIR", "LDLIBRARY")
-    return name.endswith((".so", ".dylib")) and Path(directory, name).exists()
+    """LDLIBRARY does not tell: conda's Python names a static library, and ships a shared one."""
+    directory, version = sysconfig.get_config_vars("LIBDIR", "LDVERSION")
+    return any(Path(directory, f"libpython{version}.{end}").exists() for end in ("so", "dylib"))
 
 
 def copy_of(example, tmp_path):

@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 import pytest
 import scipy.sparse as sp
-import sklearn
 from numpy.testing import assert_allclose, assert_array_equal
 from optimality import make_data, violation
 from sklearn import config_context, linear_model
@@ -60,8 +59,6 @@ def test_attributes_are_those_of_scikit_learn(X, y, options, legacy):
         if "class_weight" in options and "alphas" in theirs.get_params():
             # 1.10 lets class weights reach the score too.
             theirs.set_params(scoring=lambda m, X, y, **_: -log_loss(y, m.predict_proba(X)))
-        if sklearn.__version__.startswith("1.8.") and not (legacy or theirs.refit):
-            pytest.skip("scikit-learn 1.8 itself fails without refit in the new layout")
         theirs.fit(X, y)
         names = ["Cs_", "C_", "scores_", "coefs_paths_", "coef_", "intercept_"]
         names += ["alphas_", "alpha_"] if hasattr(theirs, "alphas") else []

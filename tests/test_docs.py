@@ -1,5 +1,6 @@
 """Every Python snippet of the manual runs, every link in it leads somewhere, and the demo works."""
 
+import inspect
 import re
 import runpy
 import sys
@@ -8,6 +9,8 @@ from pathlib import Path
 import matplotlib
 import matplotlib.pyplot as plt
 import pytest
+
+import logreg_c
 
 ROOT = Path(__file__).parents[1]
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
@@ -56,3 +59,14 @@ def test_demo_prints_results_and_saves_pictures(tmp_path, monkeypatch, capsys):
     assert len(accuracies) == 4
     assert min(map(float, accuracies)) > 0.9
     assert len(list((tmp_path / "pictures").glob("*.png"))) == 6
+
+
+@pytest.mark.parametrize("module", [logreg_c, logreg_c.plot, logreg_c.stats])
+def test_signatures_can_be_read(module):
+    """Reading one evaluates its annotations, unless its module imports them from __future__."""
+    public = [getattr(module, name) for name in module.__all__]
+    methods = [
+        method for cls in public for _, method in inspect.getmembers(cls, inspect.isfunction)
+    ]
+    functions = [*filter(inspect.isfunction, public), *methods]
+    assert [inspect.signature(function) for function in functions]

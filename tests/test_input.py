@@ -102,7 +102,7 @@ def test_every_form_of_X_gives_the_same_model(form, standardize):
     assert_allclose(model.coef_, clean.coef_, atol=1e-6)
     assert_allclose(model.predict_proba(held), clean.predict_proba(X), atol=1e-6)
     assert list(getattr(model, "feature_names_in_", [])) == NAMES * form.startswith(("pa", "po"))
-    assert all(map(np.array_equal, parts, before))
+    assert all(map(np.array_equal, parts, before, strict=True))
 
 
 @pytest.mark.parametrize("kind", ["Table", "RecordBatch"])

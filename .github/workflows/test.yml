@@ -18,12 +18,12 @@ jobs:
       fail-fast: false
       matrix:
         include:
-          - { os: ubuntu-latest, python: "3.11", command: .ci/run }
-          - { os: ubuntu-latest, python: "3.14", command: make test }
-          - { os: ubuntu-latest, python: "3.12", command: CC=clang LOGREG_C_OPENMP=0 make test }
-          - { os: ubuntu-24.04-arm, python: "3.13", command: make test }
-          - { os: ubuntu-latest, python: "3.13", command: make sanitize }
-          - { os: macos-latest, python: "3.13", command: make test }
+          - { os: ubuntu-latest, python: "3.14", command: .ci/run }
+          - { os: ubuntu-latest, python: "3.15", command: make test }
+          - { os: ubuntu-latest, python: "3.14", command: CC=clang LOGREG_C_OPENMP=0 make test }
+          - { os: ubuntu-24.04-arm, python: "3.14", command: make test }
+          - { os: ubuntu-latest, python: "3.14", command: make sanitize }
+          - { os: macos-latest, python: "3.14", command: make test }
     runs-on: ${{ matrix.os }}
     timeout-minutes: 60
     steps:

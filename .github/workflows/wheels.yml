@@ -37,7 +37,7 @@ jobs:
           path: dist
       - uses: actions/setup-python@v6
         with:
-          python-version: "3.13"
+          python-version: "3.15"
       - run: python -m pip install "cibuildwheel~=4.4"
       - run: python -m cibuildwheel --output-dir wheelhouse dist/*.tar.gz
         shell: bash

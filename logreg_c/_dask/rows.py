@@ -42,7 +42,7 @@ class Recipe(NamedTuple):
     n_classes: int
     steps: tuple[tuple[Any, ...], ...] = ()
 
-    def then(self, *step: Any) -> "Recipe":
+    def then(self, *step: Any) -> Recipe:
         return Recipe(self.n_classes, (*self.steps, step))
 
     def rows(self, matrix: Any, per_row: PerRow, kind: type[Rows] = BlockRows) -> Rows:
@@ -122,7 +122,7 @@ class DaskRows(RemoteRows):
             found = compute([call(*check, block.matrix, block.per_row) for block in self.blocks])
             raise_first(found, [block.start for block in self.blocks])
 
-    def _then(self, *step: Any) -> "DaskRows":
+    def _then(self, *step: Any) -> DaskRows:
         design, recipe = self.design, self.recipe.then(*step)
         return DaskRows(self.blocks, recipe, self.n_features, design.n_entries, design.is_sparse)
 

@@ -1,5 +1,7 @@
 """What `logit` returns."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal
@@ -198,7 +200,7 @@ class LogitResult(FitStatistics):
         table.insert(0, "change", [effect.change for effect in effects] * len(estimates))
         return table
 
-    def lr_test(self, other: "str | list[str] | LogitResult | None" = None) -> ChiSquaredTest:
+    def lr_test(self, other: str | list[str] | LogitResult | None = None) -> ChiSquaredTest:
         """A likelihood-ratio test; for a Firth fit, a penalised one.
 
         Parameters
@@ -246,7 +248,7 @@ class LogitResult(FitStatistics):
             values[:, first:], index, encoder.columns[first:] if encoder.has_names else None
         )
 
-    def to_estimator(self) -> "LogisticRegression":
+    def to_estimator(self) -> LogisticRegression:
         """A fitted `LogisticRegression` over the columns that `encode` gives.
 
         Its `classes_` are sorted, as scikit-learn expects, whichever of them was the event.

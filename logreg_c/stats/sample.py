@@ -69,7 +69,7 @@ class Sample:
         offsets = None if self.offsets is None else self.offsets.ravel()
         return Rows(Dense(X), self.targets, self.n_classes, self.weights, offsets)
 
-    def with_columns(self, keep: Mask) -> "Sample":
+    def with_columns(self, keep: Mask) -> Sample:
         if keep.all():
             return self
         return replace(self, X=self.X[:, keep], has_intercept=self.has_intercept and bool(keep[0]))
