@@ -4,7 +4,6 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 # Options for pytest, as in: make test ARGS="-k sparse"
 ARGS ?=
-TEST_EXTRA := test
 
 SOURCES := setup.py $(shell find src -type f) $(wildcard logreg_c/include/* logreg_c/*.pxd)
 CYTHON_SOURCES := $(filter %.pyx %.pxd %.pxi,$(SOURCES))
@@ -19,13 +18,13 @@ SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=undefined
 demo: build $(VENV)/has-plot $(VENV)/has-stats
 	$(BIN)/python examples/demo.py build/demo
 
-test: build $(VENV)/has-$(TEST_EXTRA)
+test: build $(VENV)/has-test
 	$(BIN)/pytest $(ARGS)
 
 # In an environment of its own, because it holds scikit-learn back.
-test-interop:
-	$(MAKE) test VENV=$(VENV)-interop TEST_EXTRA=test-interop \
-		ARGS="$(patsubst %,tests/test_%.py,export_sklearn sklearn cv docs) $(ARGS)"
+test-interop: build
+	$(MAKE) VENV=$(VENV)-interop $(VENV)-interop/has-test-interop
+	$(VENV)-interop/bin/pytest $(patsubst %,tests/test_%.py,export_sklearn sklearn cv docs) $(ARGS)
 
 lint: $(VENV)/has-lint
 	$(BIN)/ruff check .

@@ -131,8 +131,8 @@ class DaskRows(RemoteRows):
         sizes = np.array([block.n_weighted for block in self.blocks])
         ends = np.cumsum(sizes)
         # Evenly spaced rows could all share one class of data that is sorted in a cycle.
-        places = (np.arange(count) + np.random.default_rng(0).random(count)) * (ends[-1] / count)
-        places = np.minimum(places.astype(np.int64), ends[-1] - 1)
+        spots = (np.arange(count) + np.random.default_rng(0).random(count)) * (ends[-1] / count)
+        places = np.minimum(spots.astype(np.int64), ends[-1] - 1)
         groups = np.split(places, np.searchsorted(places, ends[:-1]))
         taken = compute(
             [

@@ -93,7 +93,7 @@ def _shown_columns(table: NDArray[np.float64], n_features: int) -> list[int]:
     columns = list(range(table.shape[1]))
     constant = np.flatnonzero((table == table[0]).all(axis=0))
     if len(columns) > n_features and len(constant):
-        columns.remove(constant[0])
+        columns.remove(int(constant[0]))
     if len(columns) != n_features:
         raise _wrong_width(table.shape[1], n_features)
     return columns

@@ -137,7 +137,7 @@ def _solve(
 ) -> tuple[Optimum, int]:
     first = int(sample.splits_intercept())
     lower = upper = hint = None
-    if bounds is not None and np.isfinite(bounds).any():
+    if bounds is not None and np.isfinite(np.array(bounds)).any():
         # The core bounds columns only, so a held intercept goes in as a column of ones.
         first *= not np.isfinite(np.array(bounds)[:, :: sample.X.shape[1]]).any()
         lower, upper = (sample.by_class(side)[sample.scored, first:].copy() for side in bounds)
