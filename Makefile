@@ -32,8 +32,11 @@ lint: $(VENV)/has-lint
 	PATH="$(abspath $(BIN)):$$PATH" cython-lint $(CYTHON_SOURCES)
 	$(BIN)/mypy
 
+# A script that fails, or misses a target, fails the run but does not hide the others' figures.
 bench: build $(VENV)/has-bench
-	set -e; for script in $(BENCHMARKS); do echo "== $$script"; $(BIN)/python $$script; done
+	status=0; for script in $(BENCHMARKS); do \
+		echo "== $$script"; $(BIN)/python $$script || status=1; \
+	done; exit $$status
 
 # A second build, apart from the checkout's. Python itself is not instrumented, so the runtime is
 # preloaded (with libstdc++, for the exceptions of C++ dependencies) and its leaks are not reported.

@@ -22,9 +22,10 @@ from logreg_c import LogisticRegressionCV, regularization_path
 
 def timed_fit(model: Any, X: Any, y: np.ndarray) -> tuple[float, str]:
     with warnings.catch_warnings(record=True, action="always") as caught:
-        seconds = best_time(partial(model.fit, X, y))
+        warnings.simplefilter("ignore", FutureWarning)  # scikit-learn 1.10 prefers alpha to C
+        seconds, C = best_time(partial(model.fit, X, y)), model.C_
     loss = -model.scores_.mean(axis=0).max()
-    return seconds, f"C {model.C_:.3g}, log loss {loss:.5f}{', warned' * bool(caught)}"
+    return seconds, f"C {C:.3g}, log loss {loss:.5f}{', warned' * bool(caught)}"
 
 
 def compare(X: Any, y: np.ndarray, l1_ratio: float, n_points: int) -> None:

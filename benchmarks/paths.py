@@ -51,7 +51,7 @@ def run_glmnet(X: Any, y: np.ndarray, Cs: np.ndarray) -> tuple[float, Fits]:
         np.savetxt(folder / "y.txt", y, fmt="%d")
         np.savetxt(folder / "lambda.txt", 1 / (Cs * len(y)))
         seconds = subprocess.check_output(["Rscript", "-e", R_PROGRAM.strip()], cwd=folder)
-        coefs = sp.csr_matrix(scipy.io.mmread(folder / "coefs.mtx").T)
+        coefs = sp.csr_matrix(scipy.io.mmread(folder / "coefs.mtx", spmatrix=False).T)
         intercepts = np.fromfile(folder / "intercepts.bin").reshape(coefs.shape[0], -1)
     fits = [(coef.reshape(len(b), -1).tocsr(), b) for coef, b in zip(coefs, intercepts)]
     return float(seconds), fits
