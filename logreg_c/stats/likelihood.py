@@ -80,9 +80,9 @@ class Likelihood:
         column = index % self._whole.X.shape[1]
         # Turned so that only one of the new columns moves the held coefficient.
         turn = np.linalg.qr(self._orthonormaliser[[column]].T, mode="complete")[0]
-        basis = self._orthonormaliser @ np.roll(turn, column, axis=1)
-        turned = replace(self._whole, X=self._whole.X @ basis, has_intercept=False)
-        basis = np.kron(np.eye(turned.n_classes - 1), basis)
+        columns = self._orthonormaliser @ np.roll(turn, column, axis=1)
+        turned = replace(self._whole, X=self._whole.X @ columns, has_intercept=False)
+        basis = np.kron(np.eye(turned.n_classes - 1), columns)
         lower, upper = _unbounded(len(start))
         lower[index] = upper[index] = value / basis[index, index]
         # Far along a separating direction there is no curvature left to steer by.
