@@ -1,25 +1,22 @@
 """Run a path on every fold, and choose among its points."""
 
-import threading
 from collections.abc import Sequence
-from concurrent.futures import CancelledError, ThreadPoolExecutor, wait
+from concurrent.futures import CancelledError
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from joblib import effective_n_jobs, parallel_config
 from numpy.typing import NDArray
-from sklearn import config_context, get_config
-from threadpoolctl import ThreadpoolController
 
 from logreg_c._core.fit import Result
-from logreg_c._core.threads import thread_limit
 from logreg_c._diagnosis import Shortfall
 from logreg_c._input.numbers import Floats
 from logreg_c._progress import ProgressBar
 from logreg_c._scoring import make_judge
 from logreg_c._trace import Point, trace
 from logreg_c._training import Options, TrainingSet, make_problem
+from logreg_c._workers import Workers
 
 Fold = tuple[NDArray[np.intp], NDArray[np.intp]]
 
@@ -46,46 +43,23 @@ class Search:
 
     def run(self, folds: Sequence[Fold], n_jobs: int | None, verbose: bool) -> list[FoldFits]:
         bar = ProgressBar(len(folds) * len(self.l1_ratios) * len(self.Cs), verbose)
-        abandoned = threading.Event()
-        n_workers = min(_count_workers(n_jobs), len(folds))
-        if n_workers == 1:
-            return [self._fit_fold(fold, bar, abandoned) for fold in folds]
-
         # Threads, since the core releases the GIL and every fold can then share X.
-        openmp = ThreadpoolController().select(user_api="openmp")
-        threads_each, config = max(1, thread_limit() // n_workers), get_config()
+        workers = Workers(min(_count_workers(n_jobs), len(folds)))
+        return workers.map(lambda fold: self._fit_fold(fold, bar, workers), folds)
 
-        def work(fold: Fold) -> FoldFits:
-            with openmp.limit(limits=threads_each), config_context(**config):
-                return self._fit_fold(fold, bar, abandoned)
-
-        with ThreadPoolExecutor(n_workers) as pool:
-            try:
-                futures = [pool.submit(work, fold) for fold in folds]
-                pending = set(futures)
-                while pending:  # A wait with no timeout can sleep through Ctrl-C.
-                    done, pending = wait(pending, timeout=0.05)
-                    for future in done:
-                        future.result()
-                return [future.result() for future in futures]
-            finally:
-                abandoned.set()
-                pool.shutdown(cancel_futures=True)
-
-    def _fit_fold(self, fold: Fold, bar: ProgressBar, abandoned: threading.Event) -> FoldFits:
+    def _fit_fold(self, fold: Fold, bar: ProgressBar, workers: Workers) -> FoldFits:
         """The training rows are those of the whole set, with no weight on the others."""
         data, (training, held_out) = self.data, fold
         repeats = np.bincount(training, minlength=len(data.targets))
         judge = make_judge(data, held_out, self.scoring, self.score_params)
         fits = FoldFits([], np.empty((len(self.l1_ratios), len(self.Cs))), [])
         # Only the main thread hears Ctrl-C, so a worker's fit has to be told to stop.
-        in_worker = threading.current_thread() is not threading.main_thread()
-        cancel = (lambda *_: abandoned.is_set()) if in_worker else None
+        cancel = (lambda *_: workers.abandoned) if workers.count > 1 else None
 
         for scores, ratio in zip(fits.scores, self.l1_ratios):
 
             def score(index: int, fit: Result, scores: Floats = scores, r: float = ratio) -> None:
-                if abandoned.is_set():
+                if workers.abandoned:
                     raise CancelledError
                 scores[index] = judge(fit.coef, fit.intercept, self.Cs[index], r)
                 bar.advance()

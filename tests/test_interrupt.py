@@ -6,6 +6,7 @@ How soon it is heard is measured by benchmarks/responsiveness.py.
 import _thread
 import pickle
 import signal
+import sys
 import threading
 import traceback
 import weakref
@@ -18,7 +19,7 @@ import pytest
 import scipy.sparse as sp
 from numpy.testing import assert_array_equal
 from optimality import make_data
-from routes import by_c, by_descent, by_estimator, by_path
+from routes import by_c, by_descent, by_estimator, by_path, run_script
 
 from logreg_c import LogisticRegression, LogisticRegressionCV
 
@@ -101,25 +102,72 @@ def test_the_estimator_is_left_as_it_was_and_still_works(model):
     assert_array_equal(by_estimator(*small), expected)
 
 
-def test_ctrl_c_stops_the_workers_of_a_search():
-    scored, others = [], set(threading.enumerate())
+def solver_threads():
+    return sum(frame.f_code.co_name in CALLERS for frame in sys._current_frames().values())
+
+
+def test_ctrl_c_stops_the_workers_of_a_search_and_frees_it():
+    X, y = slow_data()
+    scored = []
 
     def scorer(model, X, y):
         scored.append(model)
         return 0.0
 
-    def handler(*_):
-        # The presser and both workers are running.
-        if len(set(threading.enumerate()) - others) == 3:
+    def handler(_, frame):
+        # Not in a finalizer or a callback of the collector, where the exception would be lost.
+        if frame.f_code.co_name in ("map", "__exit__") and solver_threads() == 2:
             signal.signal(signal.SIGINT, lambda *_: None)
             raise KeyboardInterrupt
 
-    search = LogisticRegressionCV(Cs=[1], l1_ratios=[1], n_jobs=2, scoring=scorer)
+    search = LogisticRegressionCV(Cs=[1], l1_ratios=[1], n_jobs=2, scoring=scorer, max_iter=20)
     with signalled(handler), pytest.raises(KeyboardInterrupt):
-        search.fit(*slow_data())
-    for thread in set(threading.enumerate()) - others:
-        thread.join()
-    assert (scored, hasattr(search, "coef_")) == ([], False)
+        search.fit(X, y)
+    assert (solver_threads(), scored, hasattr(search, "coef_")) == (0, [], False)
+    freed = threading.Event()
+    weakref.finalize(X, freed.set)
+    del X
+    assert freed.wait(30)  # An idle worker may take a moment to end.
+
+
+def test_ctrl_c_at_any_moment_of_a_threaded_search_is_raised_and_never_deadlocks():
+    """Python hears a signal as a function begins and after a C call, where a profiler runs too."""
+    script = """
+import faulthandler, itertools, sys
+from optimality import make_data
+from routes import by_threaded_cv
+
+def press_at(moment):
+    moments, searching = itertools.count(), False
+
+    def profile(frame, event, _):
+        nonlocal searching
+        if frame.f_code.co_qualname == "Search.run" and event in ("call", "return"):
+            searching = event == "call"
+        # threadpoolctl's survey takes thousands of calls, all before the first thread starts.
+        if searching and event in ("call", "c_return") and not in_threadpoolctl(frame):
+            if next(moments) == moment:
+                pressed.append(moment)
+                raise KeyboardInterrupt
+
+    sys.setprofile(profile)
+
+def in_threadpoolctl(frame):
+    return frame and ("threadpoolctl" in frame.f_code.co_filename or in_threadpoolctl(frame.f_back))
+
+data, pressed = make_data(), []
+expected = by_threaded_cv(*data)
+for moment in itertools.count():
+    faulthandler.dump_traceback_later(60, exit=True)
+    press_at(moment)
+    try:
+        result = by_threaded_cv(*data)
+        break
+    except KeyboardInterrupt:
+        pass
+print(moment > 20, moment not in pressed, (result == expected).all())
+"""
+    assert run_script(script) == ["True"] * 3
 
 
 @pytest.mark.parametrize(
