@@ -17,7 +17,7 @@ cdef double ZEROS[PANEL]
 cdef struct Update:
     double *panel
     double *trailing
-    Py_ssize_t size, step
+    Py_ssize_t size, depth, step
 
 
 cdef void update_trailing(void *context, int part, int parts) noexcept nogil:
@@ -25,7 +25,8 @@ cdef void update_trailing(void *context, int part, int parts) noexcept nogil:
     cdef Py_ssize_t first = part * PANEL
     while first < u.size:
         simd.gram(
-            first, min(first + PANEL, u.size), PANEL, u.panel, u.step, False, -1, u.trailing, u.step
+            first, min(first + PANEL, u.size), u.depth, u.panel, u.step, False, -1, u.trailing,
+            u.step,
         )
         first += parts * PANEL
 
@@ -37,7 +38,15 @@ cdef double factorise(
 
     Returns the smallest ratio of a pivot to its diagonal entry. The diagonal is left in `scratch`.
     """
-    cdef Py_ssize_t step = matrix_step(size), panel, first, j, i
+    return eliminate(matrix, size, size, damping, scratch, threaded)
+
+
+cdef double eliminate(
+    double *matrix, Py_ssize_t size, Py_ssize_t count, double damping, double *scratch,
+    bint threaded,
+) except -1 nogil:
+    """Factorise only `count` rows, all or a multiple of 16. The rest becomes their complement."""
+    cdef Py_ssize_t step = matrix_step(size), panel, first, stop, j, i
     cdef double pivot, weakest = 1
     cdef double above[PANEL]
     cdef double *row
@@ -49,9 +58,9 @@ cdef double factorise(
     cdef Update update
     for j in range(size):
         scratch[j] = matrix[j * step + j]
-    for panel in range((size + PANEL - 1) // PANEL):
-        first = panel * PANEL
-        for j in range(first, min(first + PANEL, size)):
+    for panel in range((count + PANEL - 1) // PANEL):
+        first, stop = panel * PANEL, min((panel + 1) * PANEL, count)
+        for j in range(first, stop):
             row = matrix + j * step
             for i in range(first, j):
                 above[i - first] = -matrix[i * step + j]
@@ -67,10 +76,9 @@ cdef double factorise(
             pivot = 1 / pivot
             for i in range(j + 1, size):
                 row[i] *= pivot
-        if first + PANEL < size:
-            update.panel = matrix + first * step + first + PANEL
-            update.trailing = update.panel + PANEL * step
-            update.size, update.step = size - first - PANEL, step
+        if stop < size:
+            update.panel, update.trailing = matrix + first * step + stop, matrix + stop * (step + 1)
+            update.size, update.depth, update.step = size - stop, stop - first, step
             in_parallel(
                 update_trailing, &update, threads_for(1.5 * update.size ** 2) if threaded else 1
             )
@@ -108,18 +116,31 @@ cdef void solve_factored(const double *factor, Py_ssize_t size, double *vector) 
 
 
 cdef void solve_lower(const double *factor, Py_ssize_t size, double *vector) noexcept nogil:
+    substitute_down(factor, size, size, vector)
+
+
+cdef void solve_upper(const double *factor, Py_ssize_t size, double *vector) noexcept nogil:
+    substitute_up(factor, size, size, vector)
+
+
+cdef void substitute_down(
+    const double *factor, Py_ssize_t size, Py_ssize_t count, double *vector
+) noexcept nogil:
     cdef Py_ssize_t step = matrix_step(size), j
     cdef const double *diagonal
-    for j in range(size):
+    for j in range(count):
         diagonal = factor + j * step + j
         vector[j] /= diagonal[0]
         simd.axpy(-vector[j], diagonal + 1, vector + j + 1, size - j - 1)
 
 
-cdef void solve_upper(const double *factor, Py_ssize_t size, double *vector) noexcept nogil:
+cdef void substitute_up(
+    const double *factor, Py_ssize_t size, Py_ssize_t count, double *vector
+) noexcept nogil:
+    """Entries from `count` on are taken as known."""
     cdef Py_ssize_t step = matrix_step(size), j
     cdef const double *diagonal
-    for j in range(size - 1, -1, -1):
+    for j in range(count - 1, -1, -1):
         diagonal = factor + j * step + j
         vector[j] = (vector[j] - simd.dot(diagonal + 1, vector + j + 1, size - j - 1)) / diagonal[0]
 

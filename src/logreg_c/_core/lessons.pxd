@@ -7,3 +7,4 @@ cdef class Lessons:
     cdef bint needs_all_rows  # a sample has missed some curvature
     cdef bint needs_double  # float32 has proved too coarse for the Hessian
     cdef bint needs_newton, needs_coordinates  # L-BFGS has proved slow
+    cdef bint needs_coupling  # so have proximal steps from a matrix for each class

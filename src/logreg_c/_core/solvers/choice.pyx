@@ -1,7 +1,10 @@
 """Turns a solver's name into a method, and changes method when one is outgrown."""
 
+from libc.math cimport INFINITY
+
+from logreg_c._core.solvers.block_newton cimport BlockNewton
 from logreg_c._core.solvers.coordinate_newton cimport CoordinateNewton
-from logreg_c._core.solvers.costs cimport has_cheap_columns
+from logreg_c._core.solvers.costs cimport block_newton_work, has_cheap_columns, is_affordable
 from logreg_c._core.solvers.gradient_descent cimport GradientDescent
 from logreg_c._core.solvers.lbfgs cimport Lbfgs
 from logreg_c._core.solvers.monitor cimport OUTGROWN
@@ -32,12 +35,23 @@ cdef class Minimiser:
         return newton
 
     cdef Solver next_solver(self):
-        """Under L1 or bounds: L-BFGS, unless it has just asked for something stronger."""
+        """Under L1 or bounds: L-BFGS, unless it has asked for something stronger."""
         cdef Lbfgs lbfgs
+        cdef double blocks_work = block_newton_work(self.objective, self.lessons)
+        if isinstance(self.solver, BlockNewton):
+            self.lessons.needs_coupling = True
+            return ProximalNewton(self.objective, self.penalty, self.lessons, False)
+        if isinstance(self.solver, ProximalNewton) and self.lessons.needs_newton:
+            if is_affordable(self.objective, 0.2 * blocks_work) or (
+                blocks_work < INFINITY and not self.solver.may_hand_over
+            ):
+                return BlockNewton(self.objective, self.penalty, self.lessons)
         if isinstance(self.solver, Lbfgs):
             lbfgs = self.solver
             if lbfgs.deserves_next_level():
                 self.lessons.needs_newton = True
+                if blocks_work < lbfgs.newton_work():
+                    return BlockNewton(self.objective, self.penalty, self.lessons)
                 return ProximalNewton(self.objective, self.penalty, self.lessons, False)
             self.tried_coordinates = self.lessons.needs_coordinates = True
             passes = min(max(lbfgs.steps_left(), 200), 500)
@@ -67,6 +81,8 @@ cdef class Minimiser:
             self.solver.groups = groups
         if isinstance(self.solver, Lbfgs):
             monitor.solver = "newton-cholesky" if (<Lbfgs>self.solver).exact else "lbfgs"
+        elif isinstance(self.solver, BlockNewton):
+            monitor.solver = "block-newton"
         else:
             monitor.solver = "gd" if self.name == "gd" else "proximal-newton"
         return status

@@ -4,7 +4,7 @@ A model of the curvature over `size` variables is a diagonal, a matrix for each 
 coupled matrix. Each saves passes over X, and costs more to build than the one before.
 """
 
-from libc.math cimport INFINITY
+from libc.math cimport INFINITY, sqrt
 
 from logreg_c._core.cholesky cimport factorisation_work
 from logreg_c._core.hessian cimport gram_work
@@ -37,7 +37,7 @@ cdef double exact_growth(Objective objective) noexcept nogil:
     return INFINITY if objective.n_scores <= 16 else 6
 
 
-cdef double hessian_rows(
+cdef double sampled_rows(
     Objective objective, Level level, double size, Sampling sampling
 ) noexcept nogil:
     """For each matrix: a few for each variable, or as many as cost about a pass."""
@@ -49,7 +49,13 @@ cdef double hessian_rows(
         budget = max(budget, factorisation_work(size), 1e5)
     if not sampling.rare_columns:  # more rows would sharpen the matrix by about 3%
         budget = min(budget, 1200 * each * parts.row_work)
-    cdef double n_rows = max(least, budget / parts.row_work) * sampling.growth
+    return max(least, budget / parts.row_work) * sampling.growth
+
+
+cdef double hessian_rows(
+    Objective objective, Level level, double size, Sampling sampling
+) noexcept nogil:
+    cdef double n_rows = sampled_rows(objective, level, size, sampling)
     return n_rows if n_rows < objective.rows.n_weighted / 2 else objective.rows.n_weighted
 
 
@@ -78,6 +84,41 @@ cdef double build_work(
 cdef double proximal_work(Objective objective, double size, Sampling sampling) noexcept nogil:
     """A build for proximal Newton, whose every step also takes a few factorisations."""
     return build_work(objective, COUPLED, size, sampling) + 4 * factorisation_work(size)
+
+
+cdef double block_rows(Objective objective, double size, Sampling sampling) noexcept nogil:
+    """Short of all rows even for small data, so that each class skips those it finds easy."""
+    if sampling.growth == INFINITY:
+        return objective.rows.n_weighted
+    cdef double n_rows = 3 * sampled_rows(objective, BLOCKS, size, sampling)
+    return min(n_rows, objective.rows.n_weighted - 1)
+
+
+cdef double block_step_work(Objective objective, double size) noexcept nogil:
+    cdef double order = size / objective.n_scores
+    return objective.pass_work + 2 * (objective.n_scores + 1) * factorisation_work(order)
+
+
+cdef double block_newton_work(Objective objective, Lessons lessons) noexcept nogil:
+    """About a quarter of a run, as two builds are for proximal Newton.
+
+    Runs are longer where the classes are nearly separated, and little curvature is left.
+    """
+    if objective.n_scores == 1 or lessons.needs_coupling:
+        return INFINITY
+    cdef double curvature = 1e-300, size = objective.size
+    cdef Py_ssize_t k
+    for k in range(objective.n_scores):
+        curvature += objective.curvature_totals.data[k]
+    return min(max(sqrt(0.5 / curvature), 1), 5) * (
+        0.75 * build_work(objective, BLOCKS, size, Sampling(2, False))
+        + 6 * block_step_work(objective, size)
+    )
+
+
+cdef bint is_worth_a_change(double work, double spent, double to_come) noexcept nogil:
+    """For a stronger model that costs `work`. A slow start may not last, so it must be seen out."""
+    return spent > work / 3 and min(to_come, 10 * spent) > 3 * work
 
 
 cdef bint is_affordable(Objective objective, double work) noexcept nogil:

@@ -4,20 +4,19 @@ With the exact Hessian rebuilt at every step, it is Newton's method. Under L1 or
 only the variables that are free to move, and stops each at its first kink.
 """
 
-from libc.math cimport INFINITY, fabs, log
+from libc.math cimport INFINITY, fabs
 
 from logreg_c._core.lessons cimport Lessons
 from logreg_c._core.objective cimport Objective
 from logreg_c._core.penalty cimport Penalty, Terms, is_interior, l1_of
 from logreg_c._core.solvers.common_factors cimport CommonFactors
 from logreg_c._core.solvers.costs cimport (
-    BLOCKS, COUPLED, DIAGONAL, build_work, exact_growth, has_cheap_columns, hessian_rows,
-    pays_at_once, proximal_work,
+    BLOCKS, COUPLED, DIAGONAL, block_newton_work, build_work, exact_growth, has_cheap_columns,
+    hessian_rows, is_worth_a_change, pays_at_once, proximal_work,
 )
 from logreg_c._core.solvers.heavy_rows cimport HeavyRows
 from logreg_c._core.solvers.loop cimport BLIND, Trust
 from logreg_c._core.solvers.one_hot cimport OneHotGroups
-from logreg_c._core.solvers.progress cimport contraction
 from logreg_c._core.threads cimport dot, interrupted, over_range
 
 
@@ -84,29 +83,25 @@ cdef class Lbfgs(Solver):
     cdef double work_of(self, Level level) noexcept nogil:
         return build_work(self.objective, level, self.size, self.sampling)
 
-    cdef double steps_left(self) noexcept nogil:
-        """At the recent rate."""
-        cdef double rate = contraction(&self.progress, self.decrement, self.progress.steps // 2)
-        cdef double goal = self.gap_allowed() * (1 if self.goal.rough else 1e-3)
-        if not (self.smooth or self.goal.rough):
-            goal = min(goal, self.one_row_decrement())
-        return log(goal / self.decrement) / log(min(rate, 0.999))
+    cdef double newton_work(self) noexcept nogil:
+        if not self.may_hand_over:
+            return INFINITY
+        return 2 * proximal_work(self.objective, 1.3 * self.n_free, self.sampling)
+
+    cdef double blocks_work(self) noexcept nogil:
+        return block_newton_work(self.objective, self.lessons)
 
     cdef bint deserves_next_level(self) noexcept nogil:
         """Whether the steps still to come cost more than a stronger model."""
-        if (
-            self.level == COUPLED or not (self.smooth or self.may_hand_over)
-            or self.progress.steps < 8
-        ):
+        if self.level == COUPLED or self.progress.steps < 8:
             return False
         cdef double work = self.work_of(BLOCKS if self.level == DIAGONAL else COUPLED)
         if not self.smooth:
-            work = 2 * proximal_work(self.objective, 1.3 * self.n_free, self.sampling)
+            work = min(self.newton_work(), self.blocks_work())
         cdef double spent = self.work_before_build + self.work_since_build
         if self.level == BLOCKS and work < INFINITY:
             spent /= 2
-        cdef double to_come = min(self.steps_left() * self.objective.pass_work, 10 * spent)
-        return spent > work / 3 and to_come > 3 * work
+        return is_worth_a_change(work, spent, self.steps_left() * self.objective.pass_work)
 
     cdef bint deserves_coordinates(self) noexcept nogil:
         """Coordinate descent untangles rare columns, and reads only the columns that move."""

@@ -26,6 +26,7 @@ cdef enum Verdict:
 
 # The share of the gap allowed to a model that is blind to collinearity, if nothing else vouches.
 cdef double BLIND
+cdef double NEARLY  # a zero whose slope is this share of its L1 term may soon move
 
 
 cdef class Solver:
@@ -75,6 +76,8 @@ cdef class Solver:
     cdef bint sample_is_too_small(self, double build_work) noexcept nogil
     cdef bint hessian_is_stale(self, double spent, double work, bint revises) noexcept nogil
     cdef bint is_slow(self) noexcept nogil
+    cdef double steps_left(self) noexcept nogil
+    cdef bint misses_a_variable(self, Hessian hessian, Buffer flags) noexcept nogil
     cdef double gap_allowed(self) noexcept nogil
     cdef double share_of_gap(self, double share) noexcept nogil
     cdef double gap_of_a_row(self, double share) noexcept nogil

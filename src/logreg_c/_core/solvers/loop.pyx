@@ -20,6 +20,7 @@ cdef double FRESH = 2.5
 cdef double SETTLED = 0.3
 # Where two columns differ by one part in ten million, a diagonal sees this share of what is left.
 BLIND = 1e-14
+NEARLY = 0.8
 cdef Py_ssize_t MOST_POLISHING = 500  # steps, after which a run settles for what was promised
 
 
@@ -224,6 +225,24 @@ cdef class Solver:
         if self.progress.margin_change > SETTLED or self.progress.steps == 0:
             return self.drift > SETTLED
         return contraction(&self.progress, self.decrement, 1) > 0.05
+
+    cdef double steps_left(self) noexcept nogil:
+        """At the recent rate."""
+        cdef double rate = contraction(&self.progress, self.decrement, self.progress.steps // 2)
+        cdef double goal = self.gap_allowed() * (1 if self.goal.rough else 1e-3)
+        if not (self.penalty.is_smooth() or self.goal.rough):
+            goal = min(goal, self.one_row_decrement())
+        return log(goal / self.decrement) / log(min(rate, 0.999))
+
+    cdef bint misses_a_variable(self, Hessian hessian, Buffer flags) noexcept nogil:
+        """Whether one should move that was not flagged when the Hessian's were chosen."""
+        cdef const unsigned char *wanted = <unsigned char *>flags.data
+        cdef double[::1] theta = self.point.theta, gradient = self.point.gradient
+        cdef Py_ssize_t j
+        for j in range(0 if hessian.complete else self.size - self.objective.n_scores):
+            if not wanted[j] and violation(&self.penalty.terms, j, theta[j], gradient[j]):
+                return True
+        return False
 
     cdef double gap_allowed(self) noexcept nogil:
         # Under a very strong penalty the whole fit gains less than the gap, but must still be made.

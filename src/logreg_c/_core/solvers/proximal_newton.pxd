@@ -12,6 +12,5 @@ cdef class ProximalNewton(Solver):
 
     cdef Py_ssize_t choose_variables(self) except -1 nogil
     cdef bint keeps_variables(self, Py_ssize_t size) noexcept nogil
-    cdef bint misses_a_variable(self) noexcept nogil
     cdef int correct_step(self) except -1 nogil
     cdef double work_of(self, Py_ssize_t size) noexcept nogil

@@ -15,12 +15,11 @@ from logreg_c._core.penalty cimport (
     Penalty, Terms, is_interior, l1_change, l1_of, limit_towards, violation,
 )
 from logreg_c._core.solvers.costs cimport (
-    COUPLED, build_work, exact_growth, has_cheap_columns, hessian_rows, is_affordable,
-    prefers_single, proximal_work,
+    COUPLED, block_newton_work, build_work, exact_growth, has_cheap_columns, hessian_rows,
+    is_affordable, prefers_single, proximal_work,
 )
+from logreg_c._core.solvers.loop cimport NEARLY
 from logreg_c._core.solvers.symmetric cimport add_product, exchange_squares, mirror
-
-cdef double NEARLY = 0.8  # a zero whose slope is this share of its L1 term may soon move
 
 
 cdef class ProximalNewton(Solver):
@@ -63,15 +62,6 @@ cdef class ProximalNewton(Solver):
             wanted[self.hessian.variables[v]] = True
         return held == size
 
-    cdef bint misses_a_variable(self) noexcept nogil:
-        cdef const unsigned char *wanted = <unsigned char *>self.flags.data
-        cdef double[::1] theta = self.point.theta, gradient = self.point.gradient
-        cdef Py_ssize_t j
-        for j in range(0 if self.hessian.complete else self.size - self.objective.n_scores):
-            if not wanted[j] and violation(&self.penalty.terms, j, theta[j], gradient[j]):
-                return True
-        return False
-
     cdef bint rebuild_is_due(self) noexcept nogil:
         cdef Py_ssize_t size = self.hessian.size
         # Each step also costs about one factorisation.
@@ -87,9 +77,14 @@ cdef class ProximalNewton(Solver):
             self.sampling.growth *= 4
         cdef Py_ssize_t size = self.choose_variables()
         cdef double work = proximal_work(self.objective, size, self.sampling)
+        cdef bint outdone = self.lessons.needs_newton and self.hessian.may_revise and (
+            block_newton_work(self.objective, self.lessons) < 2 * work
+        )
         work *= 0.2 if self.lessons.needs_newton else 1
         work *= 4 if has_cheap_columns(self.objective) else 0.5  # beside the other method's
-        if work == INFINITY or (self.may_hand_over and not is_affordable(self.objective, work)):
+        if outdone or work == INFINITY or (
+            self.may_hand_over and not is_affordable(self.objective, work)
+        ):
             self.outgrown, self.built = True, False
             return 0
         if not self.keeps_variables(size):
@@ -105,7 +100,7 @@ cdef class ProximalNewton(Solver):
         return 0
 
     cdef int propose(self) except -1 nogil:
-        if self.misses_a_variable():
+        if self.misses_a_variable(self.hessian, self.flags):
             return self.refresh()
         cdef double[::1] theta = self.point.theta, gradient = self.point.gradient
         cdef const Py_ssize_t *variables = self.hessian.variables
@@ -183,7 +178,7 @@ cdef class ProximalNewton(Solver):
             step[v] = self.point.theta[j] - self.trial.theta[j]
             change[v] = self.point.gradient[j] - self.trial.gradient[j]
             predicted[v] = 0
-        add_product(matrix, size, step, predicted)
+        add_product(matrix, size, step, predicted, True)
         cdef double found = simd.dot(step, change, size), expected = simd.dot(step, predicted, size)
         if found > 0.01 * expected > 1e-24 * self.point.value:
             for v in range(size):

@@ -7,7 +7,7 @@ then gives what descent would need thousands of sweeps for when columns are corr
 cimport cython
 from libc.float cimport DBL_MIN
 from libc.math cimport copysign
-from libc.string cimport memset
+from libc.string cimport memcpy, memset
 
 from logreg_c._core.cholesky cimport (
     factorise_hessian, inverse_entry, remove_variable, solve_factored,
@@ -26,6 +26,7 @@ cdef double UNBOUNDED = 1e50  # a gain that shows a slope with no curvature, as 
 cdef class Quadratic:
     def __init__(self, Py_ssize_t n_scores):
         self.n_scores, self.vectors, self.factor = n_scores, new_buffer(), new_buffer()
+        self.alone = True
 
     cdef int prepare(
         self, const Terms *terms, const Py_ssize_t *variables, Py_ssize_t size
@@ -82,6 +83,23 @@ cdef class Quadratic:
                 return 0
         return 0
 
+    cdef int improve(self, const double *factor, Py_ssize_t factor_step) except -1 nogil:
+        """Most of the way, for a `matrix` and `damping` already set, given the first face's factor.
+
+        It solves first: a sweep from afar would let in many variables, only to drop them.
+        """
+        cdef double *own = self.find_face()
+        cdef Py_ssize_t size = self.face_size, step = matrix_step(size), a
+        for a in range(size):
+            memcpy(own + a * (step + 1), factor + a * (factor_step + 1), 8 * (size - a))
+        self.solve_face()
+        self.descend_coordinates()
+        if self.face_changed:
+            self.descend_coordinates()
+            self.factorise_face()
+            self.solve_face()
+        return 0
+
     cdef double descend_coordinates(self) noexcept nogil:
         """One sweep. Returns its gain."""
         cdef Py_ssize_t j
@@ -132,21 +150,27 @@ cdef class Quadratic:
             else:
                 pin_shift(matrix, self.face_size, places, n_scores, 1000 * self.damping)
 
-    cdef int factorise_face(self) except -1 nogil:
-        cdef Py_ssize_t size = 0, a, b, j
+    cdef double *find_face(self) except NULL nogil:
+        """Returns room for its factor."""
+        cdef Py_ssize_t size = 0, j
         for j in range(self.size):
             if is_interior(&self.terms, j, self.position[j]):
                 self.face[size] = j
                 size += 1
         self.face_size = size
-        cdef Py_ssize_t step = matrix_step(size)
-        cdef double *factor = self.factor.zeroed(matrix_size(size))
+        if self.alone:
+            return self.factor.zeroed(matrix_size(size))
+        return <double *>memset(self.factor.data, 0, 8 * matrix_size(size))
+
+    cdef int factorise_face(self) except -1 nogil:
+        cdef double *factor = self.find_face()
+        cdef Py_ssize_t size = self.face_size, step = matrix_step(size), a, b
         for a in range(size):
             for b in range(a, size):
                 factor[a * step + b] = self.matrix[self.face[a] * self.step + self.face[b]]
         if self.n_scores > 1:
             self.pin_shifts(factor)
-        self.singular |= factorise_hessian(factor, size, self.damping, self.spare, True)
+        self.singular |= factorise_hessian(factor, size, self.damping, self.spare, self.alone)
         return 0
 
     cdef bint crosses_zero(self, Py_ssize_t place, double onward) noexcept nogil:
@@ -200,11 +224,11 @@ cdef class Quadratic:
             else:
                 slopes[blocker] = 0
                 remove_variable(self.factor.data, size, blocker, self.spare)
-            if size > 300 and interrupted():
+            if self.alone and size > 300 and interrupted():
                 return -1
         memset(direction, 0, 8 * self.size)
         for a in range(size):
             j = self.face[a]
             direction[j], self.position[j] = values[a] - self.position[j], values[a]
-        add_product(self.matrix, self.size, direction, self.gradient)
+        add_product(self.matrix, self.size, direction, self.gradient, self.alone)
         return max(gain, 0)

@@ -40,10 +40,10 @@ cdef void product_span(
 
 
 cdef void add_product(
-    const double *matrix, Py_ssize_t size, const double *vector, double *out
+    const double *matrix, Py_ssize_t size, const double *vector, double *out, bint threaded
 ) noexcept nogil:
     cdef Job job = Job(<double *>matrix, size, vector, out)
-    over_range(product_span, &job, size, size)
+    over_range(product_span, &job, size, size * threaded)
 
 
 cdef void exchange_span(
