@@ -23,7 +23,10 @@ class Workers:
         self.abandoned = False
 
     def map[Item, Done](self, work: Callable[[Item], Done], items: Sequence[Item]) -> list[Done]:
-        """The results in order, or the first error. Either way, no work is left running."""
+        """The results in order, or the first error, once no work is running.
+
+        A second Ctrl-C ends that wait, as a way out of a scorer that never returns.
+        """
         if self.count == 1:
             return [work(item) for item in items]
         openmp = ThreadpoolController().select(user_api="openmp")
@@ -34,15 +37,16 @@ class Workers:
         ended: SimpleQueue[None] = SimpleQueue()
 
         def serve(busy: _thread.LockType) -> None:
-            with busy:
-                try:
-                    with openmp.limit(limits=threads_each), config_context(**config):
-                        while not self.abandoned and (index := next(untaken, None)) is not None:
-                            results[index] = work(items[index])
-                except BaseException as error:
+            try:
+                with busy, openmp.limit(limits=threads_each), config_context(**config):
+                    while not self.abandoned and (index := next(untaken, None)) is not None:
+                        results[index] = work(items[index])
+            except BaseException as error:
+                if not self.abandoned:
                     errors.append(error)
-                    self.abandoned = True
-            ended.put(None)
+                self.abandoned = True
+            finally:
+                ended.put(None)
 
         locks = [_thread.allocate_lock() for _ in range(self.count)]
         try:
@@ -58,7 +62,7 @@ class Workers:
             return [results[index] for index in range(len(items))]
         finally:
             self.abandoned = True
+            errors.clear()  # Their tracebacks lead back here, and the cycle would hold the data.
             for busy in locks:  # A worker that has yet to take its lock will take no work.
                 with busy:
                     pass
-            errors.clear()  # Their tracebacks lead back here, and the cycle would hold the data.

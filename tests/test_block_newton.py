@@ -1,5 +1,6 @@
 """L1 and bounds with many classes on correlated columns, where each class has its own matrix."""
 
+import dask.array as da
 import numpy as np
 import pytest
 import scipy.sparse as sp
@@ -14,8 +15,8 @@ from logreg_c.exceptions import SeparationWarning
 pytestmark = pytest.mark.filterwarnings("error")
 
 
-def walks(n_rows=3000, n_features=70, n_classes=20):
-    rng = np.random.default_rng(0)
+def walks(n_rows=3000, n_features=70, n_classes=20, seed=0):
+    rng = np.random.default_rng(seed)
     X = rng.standard_normal((n_rows, n_features)).cumsum(axis=1) / 3
     return X, labels_for(rng, X, n_classes)
 
@@ -49,7 +50,7 @@ def test_awkward_data(trouble):
         case "outlier":
             X[5, 3] = 1e4
     weight = weight if trouble == "weights" else None
-    assert steps_to_keep_the_promise(X, y, weight, C=3, l1_ratio=1) < 150
+    assert steps_to_keep_the_promise(X, y, weight, C=3, l1_ratio=1) < 90
 
 
 @pytest.mark.parametrize(
@@ -83,9 +84,31 @@ def test_a_path_keeps_the_model_from_point_to_point():
         assert violation(X, y, coef, intercept, C, 1) < 1e-5
 
 
-def test_an_unpenalised_column_that_separates_is_named():
-    X, y = walks()
-    X[:, 7] = (y == 3) & (np.arange(len(X)) % 4 == 0)
-    model = LogisticRegression(C=3, l1_ratio=1, penalty_factor=np.arange(70) != 7)
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("columns", [[7], [7, 8]])
+@pytest.mark.parametrize("penalty", ["lasso", "bounds alone"])
+def test_unpenalised_columns_that_separate_are_named(penalty, columns, seed):
+    X, y = walks(1500, 40, 14, seed)
+    X[:, 7] = (y == np.bincount(y).argmax()) & (np.arange(len(X)) % 4 == 0)
+    X[:, 7] += X[:, columns[1:]].sum(axis=1)
+    others = ~np.isin(np.arange(40), columns)
+    if penalty == "lasso":
+        model = LogisticRegression(C=3, l1_ratio=1, penalty_factor=others)
+    else:
+        model = LogisticRegression(C=np.inf, lower_bounds=np.where(others, 0, -np.inf))
     with pytest.warns(SeparationWarning, match="7"):
         model.fit(X, y)
+
+
+def test_what_all_classes_share_is_zero_where_nothing_penalises_it():
+    X, y = walks()
+    model = LogisticRegression(C=3, l1_ratio=1, penalty_factor=np.arange(70) > 1).fit(X, y)
+    assert_allclose([model.intercept_.sum(), *model.coef_[:, :2].sum(axis=0)], 0, atol=1e-10)
+
+
+def test_dask_blocks_give_the_same_model():
+    X, y = walks()
+    model = LogisticRegression(C=3, l1_ratio=1)
+    expected = model.fit(X, y).predict_proba(X)
+    model.fit(da.from_array(X, (1100, -1)), da.from_array(y, 1100))
+    assert_allclose(model.predict_proba(X), expected, atol=1e-3)

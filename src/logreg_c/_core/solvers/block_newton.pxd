@@ -18,6 +18,8 @@ cdef class BlockNewton(Solver):
     cdef bint misled
 
     cdef Py_ssize_t choose_variables(self) noexcept nogil
+    cdef bint is_near(self, Py_ssize_t j) noexcept nogil
+    cdef double coupling_work(self) noexcept nogil
     cdef bint deserves_coupling(self) noexcept nogil
     cdef bint deserves_double(self) noexcept nogil
     cdef int follow_point(self) except -1 nogil

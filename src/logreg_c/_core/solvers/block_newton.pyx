@@ -13,10 +13,11 @@ from logreg_c._core.memory cimport zeros
 from logreg_c._core.objective cimport Objective
 from logreg_c._core.penalty cimport Penalty, Terms, bounded, l1_of
 from logreg_c._core.solvers.costs cimport (
-    BLOCKS, block_rows, block_step_work, build_work, is_worth_a_change, prefers_single,
-    proximal_work,
+    BLOCKS, block_rows, block_step_work, build_work, coupled_size, is_worth_a_change,
+    prefers_single, proximal_work,
 )
 from logreg_c._core.solvers.loop cimport NEARLY, Trust
+from logreg_c._core.solvers.monitor cimport OUTGROWN, STALLED
 
 cdef double JAMMED = 0.02  # kinks leave a step less than this share of its length
 cdef Py_ssize_t USUAL_STEPS = 20
@@ -30,17 +31,21 @@ cdef class BlockNewton(Solver):
         self.landing = Landing(self.blocks)
         self.trust = Trust(False, 0.1, 1e-3, False)  # as a diagonal's: flat shifts are stiffened
 
+    cdef int give_up(self) noexcept nogil:
+        """Other methods do better where curvature vanishes, so this is never the last."""
+        cdef int status = Solver.give_up(self)
+        self.may_hand_over = True
+        return OUTGROWN if status == STALLED else status
+
     cdef Py_ssize_t choose_variables(self) noexcept nogil:
         """All classes of each feature that moves in some class, or nearly does."""
-        cdef const Terms *terms = &self.penalty.terms
-        cdef double[::1] theta = self.point.theta, gradient = self.point.gradient
         cdef unsigned char *wanted = <unsigned char *>self.flags.data
         cdef Py_ssize_t n_scores = self.objective.n_scores, count = n_scores, feature, j
         cdef bint near
         for feature in range(self.objective.n_features):
             near = False
             for j in range(feature * n_scores, (feature + 1) * n_scores):
-                near |= theta[j] != 0 or fabs(gradient[j]) >= NEARLY * l1_of(terms, j)
+                near |= self.is_near(j)
             memset(wanted + feature * n_scores, near, n_scores)
             count += near * n_scores
         if count > 0.9 * self.size:  # whole rows of X are quicker to read
@@ -48,11 +53,28 @@ cdef class BlockNewton(Solver):
             return self.size
         return count
 
+    cdef bint is_near(self, Py_ssize_t j) noexcept nogil:
+        cdef double least = NEARLY * l1_of(&self.penalty.terms, j)
+        return self.point.theta[j] != 0 or not fabs(self.point.gradient[j]) < least
+
+    cdef double coupling_work(self) noexcept nogil:
+        cdef Py_ssize_t j, count = 0
+        for j in range(self.size):
+            count += self.is_near(j)
+        return 2 * proximal_work(self.objective, coupled_size(self.objective, count), self.sampling)
+
     cdef bint deserves_coupling(self) noexcept nogil:
-        cdef double work = 2 * proximal_work(self.objective, 1.3 * self.n_free, self.sampling)
+        if self.lessons.huge_values:  # such a row ties two classes together
+            return self.coupling_work() < INFINITY
         return self.progress.steps >= USUAL_STEPS and is_worth_a_change(
-            work / self.step_work, self.progress.steps, self.steps_left()
+            self.coupling_work() / self.step_work, self.progress.steps, self.steps_left()
         )
+
+    cdef bint finds_separation(self) except -1:
+        """These steps are too crude to show one that takes several columns; Newton's are not."""
+        cdef bint found = Solver.finds_separation(self)
+        self.outgrown = not found and self.coupling_work() < INFINITY
+        return found
 
     cdef bint deserves_double(self) noexcept nogil:
         return (
@@ -77,7 +99,6 @@ cdef class BlockNewton(Solver):
         cdef Py_ssize_t size = self.choose_variables()
         cdef double n_rows = block_rows(self.objective, size, self.sampling)
         self.step_work = block_step_work(self.objective, size)
-        self.has_successor = proximal_work(self.objective, size, self.sampling) < INFINITY
         self.hessian.select(<unsigned char *>self.flags.data)
         self.blocks.build(n_rows, prefers_single(self.objective, BLOCKS, size, n_rows))
         with gil:
@@ -102,6 +123,7 @@ cdef class BlockNewton(Solver):
             self.misled = self.clear_share < JAMMED
         if not self.decrement > 0:
             self.secants.count, self.misled = 0, True
+            self.landing.scale = self.landing.scale if self.decrement <= 0 else 1  # after a NaN
             self.follow_point()
             self.decrement = self.landing.land(self.point, 0, self.step)
         return 0

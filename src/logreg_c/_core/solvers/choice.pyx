@@ -37,10 +37,13 @@ cdef class Minimiser:
     cdef Solver next_solver(self):
         """Under L1 or bounds: L-BFGS, unless it has asked for something stronger."""
         cdef Lbfgs lbfgs
+        cdef ProximalNewton newton
         cdef double blocks_work = block_newton_work(self.objective, self.lessons)
         if isinstance(self.solver, BlockNewton):
-            self.lessons.needs_coupling = True
-            return ProximalNewton(self.objective, self.penalty, self.lessons, False)
+            self.lessons.blocks_outgrown_at = self.objective.size
+            newton = ProximalNewton(self.objective, self.penalty, self.lessons, False)
+            newton.may_hand_over = self.solver.may_hand_over
+            return newton
         if isinstance(self.solver, ProximalNewton) and self.lessons.needs_newton:
             if is_affordable(self.objective, 0.2 * blocks_work) or (
                 blocks_work < INFINITY and not self.solver.may_hand_over

@@ -18,6 +18,7 @@ cdef double hessian_rows(
 cdef double build_work(
     Objective objective, Level level, double size, Sampling sampling
 ) noexcept nogil
+cdef double coupled_size(Objective objective, double wanted) noexcept nogil
 cdef double proximal_work(Objective objective, double size, Sampling sampling) noexcept nogil
 cdef double block_rows(Objective objective, double size, Sampling sampling) noexcept nogil
 cdef double block_step_work(Objective objective, double size) noexcept nogil

@@ -81,6 +81,11 @@ cdef double build_work(
     )
 
 
+cdef double coupled_size(Objective objective, double wanted) noexcept nogil:
+    """Where most variables are wanted, whole rows of X are quicker to read."""
+    return objective.size if wanted > 0.7 * objective.size else wanted
+
+
 cdef double proximal_work(Objective objective, double size, Sampling sampling) noexcept nogil:
     """A build for proximal Newton, whose every step also takes a few factorisations."""
     return build_work(objective, COUPLED, size, sampling) + 4 * factorisation_work(size)
@@ -104,7 +109,7 @@ cdef double block_newton_work(Objective objective, Lessons lessons) noexcept nog
 
     Runs are longer where the classes are nearly separated, and little curvature is left.
     """
-    if objective.n_scores == 1 or lessons.needs_coupling:
+    if objective.n_scores == 1 or objective.size <= lessons.blocks_outgrown_at:
         return INFINITY
     cdef double curvature = 1e-300, size = objective.size
     cdef Py_ssize_t k

@@ -42,6 +42,7 @@ cdef class Landing:
             land_job, <void *>self, self.blocks.n_scores, factorisation_work(self.blocks.order),
             self.parts,
         )
+        self.blocks.hessian.penalty.centre_classes(self.step)
         for j in range(step.shape[0]):
             decrement -= self.gradient[j] * step[j]
             decrement -= l1_change(terms, j, self.theta[j], self.theta[j] + step[j])

@@ -43,6 +43,7 @@ cdef class Solver:
     cdef Sampling sampling
     cdef bint sampled  # the model couples all variables, but from a sample of the rows
     cdef bint may_separate
+    cdef Py_ssize_t walls  # steps cut very short, as some row moved very far
     cdef Secants secants
     cdef OneHotGroups groups  # None unless the method has found some
     cdef Buffer slopes
@@ -89,4 +90,5 @@ cdef class Solver:
     cdef int give_up(self) noexcept nogil
     cdef bint finds_separation(self) except -1
     cdef bint finds_one_sided_column(self) except -1
+    cdef int note_wall(self) except -1 nogil
     cdef bint take_step(self) except -1 nogil

@@ -6,6 +6,7 @@ A method supplies a model of the curvature (`rebuild`, `learn`) and its step (`p
 from libc.math cimport INFINITY, exp, fabs, log, sqrt
 
 from logreg_c._core.memory cimport zeros
+from logreg_c._core.outliers cimport outlying_features
 from logreg_c._core.penalty cimport Gaps, Terms, violation
 from logreg_c._core.separation cimport one_sided_columns, separating_features
 from logreg_c._core.solvers.line_search cimport Search, search_line
@@ -349,6 +350,19 @@ cdef class Solver:
             self.monitor.columns = separating_features(self.objective, self.penalty, direction)
         return bool(self.monitor.columns)
 
+    cdef int note_wall(self) except -1 nogil:
+        """A row with a huge value has little weight but great curvature, so samples miss it.
+
+        With kinks and many classes, secants cannot make up for that, and every step is cut short.
+        """
+        self.walls += 1
+        if self.walls == 4 and self.objective.n_scores > 1 and not self.penalty.is_smooth():
+            with gil:
+                self.lessons.huge_values |= bool(outlying_features(self.objective, 300))
+        if self.sampled and self.lessons.huge_values:
+            self.stop_sampling()
+        return 0
+
     cdef bint take_step(self) except -1 nogil:
         """False if no length of the step lowers the objective, or the model proves blind."""
         cdef Search search
@@ -370,6 +384,8 @@ cdef class Solver:
             return False
         if search.length == 0:
             return False
+        if search.length < 0.2 and search.margin_change > 50:
+            self.note_wall()
         if interrupted():
             return -1
         self.point.swap(self.trial)

@@ -15,8 +15,8 @@ from logreg_c._core.penalty cimport (
     Penalty, Terms, is_interior, l1_change, l1_of, limit_towards, violation,
 )
 from logreg_c._core.solvers.costs cimport (
-    COUPLED, block_newton_work, build_work, exact_growth, has_cheap_columns, hessian_rows,
-    is_affordable, prefers_single, proximal_work,
+    COUPLED, block_newton_work, build_work, coupled_size, exact_growth, has_cheap_columns,
+    hessian_rows, is_affordable, prefers_single, proximal_work,
 )
 from logreg_c._core.solvers.loop cimport NEARLY
 from logreg_c._core.solvers.symmetric cimport add_product, exchange_squares, mirror
@@ -45,7 +45,7 @@ cdef class ProximalNewton(Solver):
                 or fabs(gradient[j]) >= NEARLY * l1_of(terms, j)
             )
             count += wanted[j]
-        if count > 0.7 * self.size:  # whole rows of X are quicker to read
+        if coupled_size(self.objective, count) == self.size:
             memset(wanted, 1, self.size)
             return self.size
         return count
