@@ -64,8 +64,6 @@ cdef class BlockNewton(Solver):
         return 2 * proximal_work(self.objective, coupled_size(self.objective, count), self.sampling)
 
     cdef bint deserves_coupling(self) noexcept nogil:
-        if self.lessons.huge_values:  # such a row ties two classes together
-            return self.coupling_work() < INFINITY
         return self.progress.steps >= USUAL_STEPS and is_worth_a_change(
             self.coupling_work() / self.step_work, self.progress.steps, self.steps_left()
         )
@@ -85,15 +83,18 @@ cdef class BlockNewton(Solver):
     cdef bint rebuild_is_due(self) noexcept nogil:
         if self.work_since_build == 0 and self.drift == 0:
             return False
-        if self.mean_drift > 1.5 or self.deserves_double() or self.deserves_coupling():
+        if self.lessons.huge_values or self.deserves_coupling():
+            return True
+        if self.mean_drift > 1.5 or self.deserves_double():
             return True
         cdef double work = build_work(self.objective, BLOCKS, self.hessian.size, self.sampling)
         cdef double spent = self.work_since_build / self.objective.pass_work * self.step_work
         return self.drift > 1 and self.mean_drift > 0.1 and spent >= 1.2 * work
 
     cdef int rebuild(self) except -1 nogil:
-        if self.built and self.deserves_coupling():
-            self.outgrown = True
+        # A row with a huge value ties two classes together, which their own matrices cannot show.
+        if self.lessons.huge_values or (self.built and self.deserves_coupling()):
+            self.outgrown, self.may_hand_over = True, self.lessons.huge_values
             return 0
         self.lessons.needs_double |= self.built and self.deserves_double()
         cdef Py_ssize_t size = self.choose_variables()

@@ -109,7 +109,10 @@ cdef double block_newton_work(Objective objective, Lessons lessons) noexcept nog
 
     Runs are longer where the classes are nearly separated, and little curvature is left.
     """
-    if objective.n_scores == 1 or objective.size <= lessons.blocks_outgrown_at:
+    if (
+        objective.n_scores == 1 or lessons.huge_values
+        or objective.size <= lessons.blocks_outgrown_at
+    ):
         return INFINITY
     cdef double curvature = 1e-300, size = objective.size
     cdef Py_ssize_t k
