@@ -18,11 +18,10 @@ cdef class BlockNewton(Solver):
     cdef bint misled
 
     cdef Py_ssize_t choose_variables(self) noexcept nogil
-    cdef bint is_near(self, Py_ssize_t j) noexcept nogil
     cdef double coupling_work(self) noexcept nogil
     cdef bint deserves_coupling(self) noexcept nogil
     cdef bint deserves_double(self) noexcept nogil
     cdef int follow_point(self) except -1 nogil
     cdef int drop_blockers(self) except -1 nogil
-    cdef void extrapolate(self) noexcept nogil
+    cdef void extrapolate(self, const double *slopes) noexcept nogil
     cdef double share_before_kinks(self) noexcept nogil

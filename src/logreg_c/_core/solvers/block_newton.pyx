@@ -45,7 +45,7 @@ cdef class BlockNewton(Solver):
         for feature in range(self.objective.n_features):
             near = False
             for j in range(feature * n_scores, (feature + 1) * n_scores):
-                near |= self.is_near(j)
+                near |= self.is_near(j, NEARLY)
             memset(wanted + feature * n_scores, near, n_scores)
             count += near * n_scores
         if count > 0.9 * self.size:  # whole rows of X are quicker to read
@@ -53,14 +53,10 @@ cdef class BlockNewton(Solver):
             return self.size
         return count
 
-    cdef bint is_near(self, Py_ssize_t j) noexcept nogil:
-        cdef double least = NEARLY * l1_of(&self.penalty.terms, j)
-        return self.point.theta[j] != 0 or not fabs(self.point.gradient[j]) < least
-
     cdef double coupling_work(self) noexcept nogil:
         cdef Py_ssize_t j, count = 0
         for j in range(self.size):
-            count += self.is_near(j)
+            count += self.is_near(j, NEARLY)
         return 2 * proximal_work(self.objective, coupled_size(self.objective, count), self.sampling)
 
     cdef bint deserves_coupling(self) noexcept nogil:
@@ -108,14 +104,15 @@ cdef class BlockNewton(Solver):
     cdef int propose(self) except -1 nogil:
         if self.misses_a_variable(self.hessian, self.flags):
             return self.refresh()
+        cdef const double *slopes = self.find_slopes()
         if self.drift == 0 or self.progress.margin_change > 0.02 or self.damping > 1e-4:
-            self.blocks.damp(self.damping, self.find_slopes())  # otherwise the factors can be kept
+            self.blocks.damp(self.damping, slopes)  # otherwise the factors can be kept
         self.follow_point()
-        self.extrapolate()
+        self.extrapolate(slopes)
         for _ in range(2):
             if self.clear_share < JAMMED:
                 self.drop_blockers()
-                self.extrapolate()
+                self.extrapolate(slopes)
         self.decrement, self.misled = self.landing.land(self.point, 1, self.step), False
         if self.decrement < 0.7 * self.hoped:  # go just far enough to reach the kinks
             self.decrement = self.landing.land(
@@ -146,10 +143,9 @@ cdef class BlockNewton(Solver):
         self.secants.count = 0
         return self.blocks.follow(start, self.stiffness)
 
-    cdef void extrapolate(self) noexcept nogil:
+    cdef void extrapolate(self, const double *slopes) noexcept nogil:
         """Find the step along the face, and centre the classes' quadratics to match it."""
         cdef const unsigned char *wanted = <unsigned char *>self.flags.data
-        cdef const double *slopes = self.find_slopes()
         cdef double *step = &self.step[0]
         cdef double *centre = self.landing.centre.data
         cdef double *pull = self.landing.pull.data

@@ -20,7 +20,6 @@ cdef class CoordinateNewton(Solver):
     cdef double centre_slope, total_curvature, work, budget
     cdef bint confirming
 
-    cdef bint is_near(self, Py_ssize_t j, double share) noexcept nogil
     cdef int gather_columns(self) except -1 nogil
     cdef int list_coordinates(self) except -1 nogil
     cdef void measure(self, Coordinate *c) noexcept nogil

@@ -12,7 +12,7 @@ from logreg_c._core.kernels cimport Csr, simd
 from logreg_c._core.lessons cimport Lessons
 from logreg_c._core.memory cimport new_buffer
 from logreg_c._core.objective cimport Objective
-from logreg_c._core.penalty cimport Penalty, Terms, l1_change, l1_of, l2_of, proximal, violation
+from logreg_c._core.penalty cimport Penalty, Terms, l1_change, l2_of, proximal, violation
 from logreg_c._core.solvers.loop cimport Trust
 from logreg_c._core.threads cimport interrupted, over_range
 
@@ -45,10 +45,6 @@ cdef class CoordinateNewton(Solver):
         self.changes = self.row_state.resize(each + self.n_rows)
         self.mean_changes = self.changes + each
         self.rows = RowCurvatures(objective)
-
-    cdef bint is_near(self, Py_ssize_t j, double share) noexcept nogil:
-        cdef double least = share * l1_of(&self.penalty.terms, j)
-        return self.point.theta[j] != 0 or fabs(self.point.gradient[j]) >= least
 
     cdef int gather_columns(self) except -1 nogil:
         cdef Py_ssize_t n_scores = self.objective.n_scores, feature, j

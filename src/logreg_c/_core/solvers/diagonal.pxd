@@ -7,6 +7,8 @@ from logreg_c._core.solvers.low_rank cimport LowRank
 from logreg_c._core.solvers.one_hot cimport OneHotGroups
 from logreg_c._core.threads cimport Part
 
+cdef double REACH  # the most that one variable's step should move a score
+
 
 @cython.final
 cdef class Diagonal:

@@ -12,7 +12,7 @@ from logreg_c._core.memory cimport new_buffer
 from logreg_c._core.penalty cimport Terms, is_interior, l2_of
 from logreg_c._core.threads cimport assign, in_parallel, over_range, threads_for
 
-cdef double REACH = 2  # the most that one variable's step should move a score
+REACH = 2
 cdef double FLATTEST_SHIFT = 100  # how much further than the diagonal says that a shift may go
 
 

@@ -12,7 +12,6 @@ cdef class Lbfgs(Solver):
 
     cdef double work_of(self, Level level) noexcept nogil
     cdef double newton_work(self) noexcept nogil
-    cdef double blocks_work(self) noexcept nogil
     cdef bint deserves_next_level(self) noexcept nogil
     cdef bint deserves_coordinates(self) noexcept nogil
     cdef bint deserves_low_rank(self) noexcept nogil

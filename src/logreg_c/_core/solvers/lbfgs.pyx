@@ -88,16 +88,13 @@ cdef class Lbfgs(Solver):
             return INFINITY
         return 2 * proximal_work(self.objective, 1.3 * self.n_free, self.sampling)
 
-    cdef double blocks_work(self) noexcept nogil:
-        return block_newton_work(self.objective, self.lessons)
-
     cdef bint deserves_next_level(self) noexcept nogil:
         """Whether the steps still to come cost more than a stronger model."""
         if self.level == COUPLED or self.progress.steps < 8:
             return False
         cdef double work = self.work_of(BLOCKS if self.level == DIAGONAL else COUPLED)
         if not self.smooth:
-            work = min(self.newton_work(), self.blocks_work())
+            work = min(self.newton_work(), block_newton_work(self.objective, self.lessons))
         cdef double spent = self.work_before_build + self.work_since_build
         if self.level == BLOCKS and work < INFINITY:
             spent /= 2

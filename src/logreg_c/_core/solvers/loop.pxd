@@ -78,6 +78,7 @@ cdef class Solver:
     cdef bint hessian_is_stale(self, double spent, double work, bint revises) noexcept nogil
     cdef bint is_slow(self) noexcept nogil
     cdef double steps_left(self) noexcept nogil
+    cdef bint is_near(self, Py_ssize_t j, double share) noexcept nogil
     cdef bint misses_a_variable(self, Hessian hessian, Buffer flags) noexcept nogil
     cdef double gap_allowed(self) noexcept nogil
     cdef double share_of_gap(self, double share) noexcept nogil

@@ -7,7 +7,7 @@ from libc.math cimport INFINITY, exp, fabs, log, sqrt
 
 from logreg_c._core.memory cimport zeros
 from logreg_c._core.outliers cimport outlying_features
-from logreg_c._core.penalty cimport Gaps, Terms, violation
+from logreg_c._core.penalty cimport Gaps, Terms, l1_of, violation
 from logreg_c._core.separation cimport one_sided_columns, separating_features
 from logreg_c._core.solvers.line_search cimport Search, search_line
 from logreg_c._core.solvers.monitor cimport CONVERGED, OUTGROWN, RUNNING, SEPARATED, STALLED
@@ -234,6 +234,11 @@ cdef class Solver:
         if not (self.penalty.is_smooth() or self.goal.rough):
             goal = min(goal, self.one_row_decrement())
         return log(goal / self.decrement) / log(min(rate, 0.999))
+
+    cdef bint is_near(self, Py_ssize_t j, double share) noexcept nogil:
+        """Whether a variable is off zero, or its slope is this share of its L1 term (or NaN)."""
+        cdef double least = share * l1_of(&self.penalty.terms, j)
+        return self.point.theta[j] != 0 or not fabs(self.point.gradient[j]) < least
 
     cdef bint misses_a_variable(self, Hessian hessian, Buffer flags) noexcept nogil:
         """Whether one should move that was not flagged when the Hessian's were chosen."""

@@ -16,12 +16,12 @@ cdef class Preconditioner:
     cdef Penalty penalty
     cdef Diagonal diagonal
     cdef Hessian hessian
-    cdef Buffer scratch
+    cdef Buffer scratch, singular_blocks
     cdef Level level
     cdef Py_ssize_t n_matrices, order
 
     cdef int build(self, Level level, double n_rows, bint cautious) except -1 nogil
-    cdef bint factorise_block(self, Py_ssize_t k, bint threaded) except -1 nogil
+    cdef int factorise_block(self, Py_ssize_t k, bint alone) except -1 nogil
     cdef void solve_in_scratch(self, const double *vector, Solution solution) noexcept nogil
     cdef void solve(self, double *vector) noexcept nogil
     cdef double squared_norm(self, const double *vector) noexcept nogil

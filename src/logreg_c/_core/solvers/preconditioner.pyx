@@ -7,6 +7,7 @@ from logreg_c._core.cholesky cimport (
 )
 from logreg_c._core.lessons cimport Lessons
 from logreg_c._core.memory cimport new_buffer
+from logreg_c._core.solvers.by_class cimport class_parts, for_each_class
 from logreg_c._core.solvers.costs cimport BLOCKS, COUPLED, DIAGONAL, prefers_single
 from logreg_c._core.threads cimport dot, over_range
 
@@ -17,7 +18,7 @@ cdef class Preconditioner:
         self.objective, self.penalty = objective, penalty
         self.diagonal = Diagonal(objective, penalty)
         self.hessian = Hessian(objective, penalty, lessons)
-        self.scratch = new_buffer()
+        self.scratch, self.singular_blocks = new_buffer(), new_buffer()
 
     cdef int build(self, Level level, double n_rows, bint cautious) except -1 nogil:
         """At the point last evaluated."""
@@ -28,7 +29,9 @@ cdef class Preconditioner:
             return self.diagonal.build(True, cautious)
         self.n_matrices = self.objective.n_scores if level == BLOCKS else 1
         self.order = self.objective.size // self.n_matrices
+        cdef double work = factorisation_work(self.order)
         self.scratch.resize(2 * self.objective.size)
+        self.singular_blocks.resize(self.n_matrices)
         if not self.hessian.complete:
             self.hessian.select(NULL)
         while True:
@@ -36,22 +39,22 @@ cdef class Preconditioner:
                 level == COUPLED, n_rows,
                 prefers_single(self.objective, level, self.objective.size, n_rows),
             )
-            if self.n_matrices == 1 or self.n_matrices * factorisation_work(self.order) > 2e8:
-                singular = False
-                for k in range(self.n_matrices):  # threads share each, so that Ctrl-C is heard
-                    singular |= self.factorise_block(k, True)
-            else:
-                singular = over_range(
-                    factorise_span, <void *>self, self.n_matrices, factorisation_work(self.order)
-                ).of[0] > 0
+            for_each_class(
+                factorise_job, <void *>self, self.n_matrices, work,
+                class_parts(self.n_matrices, work),
+            )
+            singular = False
+            for k in range(self.n_matrices):
+                singular |= self.singular_blocks.data[k] != 0
             if self.hessian.is_precise_enough(singular):
                 return 0
 
-    cdef bint factorise_block(self, Py_ssize_t k, bint threaded) except -1 nogil:
-        return factorise_hessian(
+    cdef int factorise_block(self, Py_ssize_t k, bint alone) except -1 nogil:
+        self.singular_blocks.data[k] = factorise_hessian(
             self.hessian.block(k), self.order, self.hessian.damping,
-            self.scratch.data + 2 * k * self.order, threaded,
+            self.scratch.data + 2 * k * self.order, alone,
         )
+        return 0
 
     cdef void solve_in_scratch(self, const double *vector, Solution solution) noexcept nogil:
         cdef Solving job = Solving(<void *>self.hessian, solution, self.scratch.data, self.order)
@@ -78,12 +81,8 @@ cdef class Preconditioner:
         return dot(self.scratch.data, self.scratch.data, self.objective.size)
 
 
-cdef void factorise_span(
-    void *context, Py_ssize_t start, Py_ssize_t stop, double *sums
-) noexcept nogil:
-    cdef Py_ssize_t k
-    for k in range(start, stop):
-        sums[0] += (<Preconditioner>context).factorise_block(k, False)
+cdef int factorise_job(void *preconditioner, Py_ssize_t k, int part, bint alone) except -1 nogil:
+    return (<Preconditioner>preconditioner).factorise_block(k, alone)
 
 
 cdef struct Solving:

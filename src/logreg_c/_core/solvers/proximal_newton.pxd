@@ -9,6 +9,7 @@ cdef class ProximalNewton(Solver):
     cdef Quadratic quadratic
     cdef Buffer flags
     cdef double model_decrement
+    cdef bint exact  # asked for by name
 
     cdef Py_ssize_t choose_variables(self) except -1 nogil
     cdef bint keeps_variables(self, Py_ssize_t size) noexcept nogil

@@ -28,7 +28,7 @@ cdef class ProximalNewton(Solver):
         self.hessian = Hessian(objective, penalty, lessons)
         self.quadratic = Quadratic(objective.n_scores)
         self.sampling.growth *= exact_growth(objective) if exact else 1
-        self.hessian.may_revise, self.flags = not exact, new_buffer()
+        self.exact, self.hessian.may_revise, self.flags = exact, not exact, new_buffer()
         self.flags.resize(self.size // 8 + 1)
 
     cdef double work_of(self, Py_ssize_t size) noexcept nogil:
@@ -77,7 +77,7 @@ cdef class ProximalNewton(Solver):
             self.sampling.growth *= 4
         cdef Py_ssize_t size = self.choose_variables()
         cdef double work = proximal_work(self.objective, size, self.sampling)
-        cdef bint outdone = self.lessons.needs_newton and self.hessian.may_revise and (
+        cdef bint outdone = self.lessons.needs_newton and not self.exact and (
             block_newton_work(self.objective, self.lessons) < 2 * work
         )
         work *= 0.2 if self.lessons.needs_newton else 1

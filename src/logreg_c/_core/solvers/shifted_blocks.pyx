@@ -20,10 +20,10 @@ from logreg_c._core.kernels cimport matrix_size, matrix_step, padded, simd
 from logreg_c._core.memory cimport new_buffer, zeros
 from logreg_c._core.penalty cimport is_interior, l2_of
 from logreg_c._core.solvers.by_class cimport class_parts, for_each_class
+from logreg_c._core.solvers.diagonal cimport REACH
 from logreg_c._core.solvers.symmetric cimport mirror
 from logreg_c._core.threads cimport over_range
 
-cdef double REACH = 2  # the most that one variable's step should move a score
 cdef double ROUNDING = 100  # times the Hessian's own damping: enough to keep a block from singular
 
 
