@@ -185,3 +185,17 @@ def test_sentinels_in_one_class_do_not_separate(sentinel, n_classes, solver):
 def test_any_penalty_gives_an_optimum(C, l1_ratio):
     X, _ = make_data()
     has_an_optimum(X, X[:, 0] > X[:, 1], C=C, l1_ratio=l1_ratio)
+
+
+@pytest.mark.parametrize("l1_ratio", [0, 0.5])
+@pytest.mark.parametrize("n_classes", [8, 28])
+@pytest.mark.parametrize("seed", range(4))
+def test_a_rare_unpenalised_column_beside_a_ridge_does_not_leap(seed, n_classes, l1_ratio):
+    X, y = make_data(n_classes, 500, 400, seed)
+    rare = np.flatnonzero(y == y[0])[:3]
+    X[:, 1] = np.isin(np.arange(500), rare)
+    model = LogisticRegression(C=0.3, l1_ratio=l1_ratio, penalty_factor=np.arange(400) != 1)
+    with pytest.warns(SeparationWarning):
+        model.fit(X, y)
+    assert abs(model.coef_).max() < 1000
+    assert (model.predict_proba(X[rare])[:, y[0]] > 0.999).all()

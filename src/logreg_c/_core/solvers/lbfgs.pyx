@@ -164,9 +164,9 @@ cdef class Lbfgs(Solver):
         if self.level == BLOCKS and self.objective.n_scores == 1:
             self.level = COUPLED
         cdef double n_rows = hessian_rows(self.objective, self.level, self.size, self.sampling)
-        self.preconditioner.build(
-            self.level, n_rows, self.has_overshot or self.penalty.terms.l2 == 0
-        )
+        # Without a ridge on every column, one whose curvature vanishes would leap.
+        cdef bint may_leap = self.penalty.terms.l2 == 0 or self.penalty.leaves_features_free()
+        self.preconditioner.build(self.level, n_rows, self.has_overshot or may_leap)
         if self.level != DIAGONAL and n_rows < self.objective.rows.n_weighted:
             if self.sample_is_blind(self.preconditioner.hessian):
                 self.stop_sampling()
